@@ -1,0 +1,73 @@
+"""Checks after each episode whether a Q-table's greedy policy is optimal."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from forager_abm.brains.choosing import best_value
+from forager_abm.compiling import compilable
+from forager_abm.engine.optimum import Solution
+from forager_abm.protocols import ACTIONS
+
+
+@compilable
+class Judge(NamedTuple):
+    q: np.ndarray  # the learner's own table; empty when nobody is judged
+    random_ties: bool
+    home: int
+    must_eat: bool
+    is_optimal: np.ndarray
+    successors: np.ndarray
+    is_end: np.ndarray
+    reached: np.ndarray  # room for a list of cells
+    is_reached: np.ndarray
+
+    def approves(self) -> bool:
+        """Whether every action that the greedy policy can come to take is an optimal one."""
+        if len(self.q) == 0:
+            return False
+        self.reached[0], self.is_reached[self.home] = self.home, True
+        checked, count, faultless, eats = 0, 1, True, False
+        while faultless and checked < count:
+            cell = self.reached[checked]
+            checked += 1
+            if self.is_end[cell]:
+                eats = True
+                continue
+            best = best_value(self.q[cell])
+            for action in range(ACTIONS):
+                if self.q[cell, action] == best:
+                    faultless &= self.is_optimal[cell, action]
+                    count = self.reach(self.successors[cell, action], count)
+                    if not self.random_ties:
+                        break
+        for index in range(count):
+            self.is_reached[self.reached[index]] = False
+        return faultless and (eats or not self.must_eat)
+
+    def reach(self, cells: np.ndarray, count: int) -> int:
+        for cell in cells:
+            if not self.is_reached[cell]:
+                self.reached[count], self.is_reached[cell] = cell, True
+                count += 1
+        return count
+
+
+def make_judge(q: np.ndarray, random_ties: bool, home: int, solution: Solution) -> Judge:
+    optimum, must_eat = solution.optimum, solution.success_rate > 0
+    tables = optimum.is_optimal.copy(), optimum.moves.successors, optimum.moves.is_end
+    scratch = np.zeros(len(q), np.int64), np.zeros(len(q), np.bool_)
+    return Judge(q, random_ties, home, must_eat, *tables, *scratch)
+
+
+NO_JUDGE = Judge(
+    q=np.zeros((0, ACTIONS)),
+    random_ties=False,
+    home=0,
+    must_eat=False,
+    is_optimal=np.zeros((0, ACTIONS), np.bool_),
+    successors=np.zeros((0, ACTIONS, 0), np.int32),
+    is_end=np.zeros(0, np.bool_),
+    reached=np.zeros(0, np.int64),
+    is_reached=np.zeros(0, np.bool_),
+)

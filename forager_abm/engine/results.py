@@ -1,0 +1,103 @@
+"""What a run has to show: its history, its summary, and GAMA's console lines."""
+
+import math
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from forager_abm.brains.tabular import TabularBrain
+from forager_abm.engine.run import Run
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+TABULAR_COLUMNS = ("episode_epsilon", "q_size")
+WORLD_COLUMNS = {"grid": ("found",), "patches": ("pushes", "episode_obs_std")}
+
+
+def has_table(run: Run) -> np.ndarray:
+    """For each forager, whether its brain is tabular."""
+    return np.array([isinstance(brain, TabularBrain) for brain in run.brains])
+
+
+def history(run: Run) -> "pd.DataFrame":
+    """One row for each finished episode and forager."""
+    import pandas as pd
+
+    rows, tabular = run.rows.ravel(), has_table(run)
+    episode, forager = np.divmod(np.arange(len(rows)), run.params.foragers)
+    names = ["steps", "reward", *TABULAR_COLUMNS * tabular.any().item()]
+    names += WORLD_COLUMNS[run.params.world]
+    columns = {"episode": episode + 1, "forager": forager} | {name: rows[name] for name in names}
+    frame = pd.DataFrame(columns)
+    if len(set(run.params.brain)) > 1:
+        brains = np.array([run.brain_name(index) for index in range(run.params.foragers)])
+        frame["forager_brain"] = brains[forager]
+        if tabular.any() and not tabular.all():
+            frame["episode_epsilon"] = frame["episode_epsilon"].where(tabular[forager])
+            frame["q_size"] = frame["q_size"].astype("Int64").where(tabular[forager])
+    return frame
+
+
+def regret(run: Run) -> np.ndarray | None:
+    """For each episode, how much less it earned than the optimal policy does on average."""
+    solution = run.solution()
+    return solution.episode_reward - run.rows["reward"][:, 0] if solution else None
+
+
+def optimal_from(run: Run) -> int | None:
+    """In a judged run, the episode after which the greedy policy was optimal and stayed so."""
+    approved = run.rows["greedy_is_optimal"][:, 0]
+    if not len(approved) or not approved[-1]:
+        return None
+    faults = np.flatnonzero(~approved)
+    return int(faults[-1]) + 2 if len(faults) else 1
+
+
+def summary(run: Run) -> list[dict[str, Any]]:
+    """Each forager's figures over the finished episodes. None marks one that it does not have."""
+    return [_summary_of(run, forager) for forager in range(run.params.foragers)]
+
+
+def _summary_of(run: Run, forager: int) -> dict[str, Any]:
+    rows = run.rows[:, forager]
+    rewards, count = rows["reward"], len(rows)
+    total, steps = float(rewards.sum()), int(rows["steps"].sum())
+    last_tenth = rewards[-math.ceil(count / 10) :]
+    figures = {
+        "forager": forager,
+        "mean_reward": total / count,
+        "final_reward": float(last_tenth.sum()) / len(last_tenth),
+        "best_reward": float(rewards.max()),
+        "mean_steps": steps / count,
+        "final_q_size": None,
+    }
+    if isinstance(run.brains[forager], TabularBrain):
+        figures["final_q_size"] = int(rows["q_size"][-1])
+    if run.params.world == "patches":
+        pushes = int(rows["pushes"].sum())
+        return figures | {"reward_per_step": total / steps, "pushes_per_step": pushes / steps}
+    regrets = regret(run)
+    return figures | {
+        "success_rate": int(np.count_nonzero(rows["found"])) / count,
+        "total_regret": None if regrets is None else float(regrets.sum()),
+        "optimal_from": optimal_from(run),
+    }
+
+
+def console_lines(run: Run, first: int = 0) -> Iterator[str]:
+    """GAMA's line for each finished episode and forager, from the episode with this index."""
+    tabular, several = has_table(run).tolist(), run.params.foragers > 1
+    names = run.rows.dtype.names or ()
+    for episode, rows in enumerate(run.rows[first:].tolist(), start=first + 1):
+        for forager, values in enumerate(rows):
+            row = dict(zip(names, values, strict=True))
+            line = f"Ep {episode} | " + (f"Forager: {forager} | " if several else "")
+            line += f"Steps: {row['steps']} | Reward: {round(row['reward'], 2):.10g}"
+            if tabular[forager]:
+                line += f" | Eps: {round(row['episode_epsilon'], 3)} | Q-size: {row['q_size']}"
+            if run.params.world == "grid":
+                yield f"{line} | Found: {str(row['found']).lower()}"
+            else:
+                yield f"{line} | Pushes: {row['pushes']} | Noise: {row['episode_obs_std']:.2f}"

@@ -1,0 +1,67 @@
+"""Reading text as people save it, and writing results without ever losing any."""
+
+import json
+import os
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+type PathLike = str | os.PathLike[str]
+
+
+def decode(data: bytes) -> str:
+    """Text from UTF-8, UTF-16 or UTF-32, with or without a byte-order mark."""
+    return data.decode(json.detect_encoding(data), errors="replace")
+
+
+def read_text(path: PathLike, max_bytes: int) -> str:
+    """A user's text file, refused at once if it is too large."""
+    try:
+        with Path(path).open("rb") as file:
+            data = file.read(max_bytes + 1)
+    except OSError as error:
+        raise ValueError(f"cannot read {path}: {error.strerror}") from None
+    if len(data) > max_bytes:
+        raise ValueError(f"{path} is larger than the limit of {max_bytes:,} bytes")
+    return decode(data)
+
+
+def refuse_to_overwrite(path: PathLike, force: bool) -> None:
+    """Raise unless `path` is free, or an empty folder, or the user asked to replace it."""
+    path = Path(path)
+    if not force and path.exists() and not (path.is_dir() and not any(path.iterdir())):
+        raise FileExistsError(
+            f"{path} already exists: choose another name, "
+            "or replace it with --force (force=True in Python)"
+        )
+
+
+@contextmanager
+def atomically(path: PathLike) -> Iterator[Path]:
+    """Give a scratch file, which takes the place of `path` only once it is written whole."""
+    path = Path(path).resolve()
+    if path.exists() and not path.is_file():
+        raise ValueError(f"{path} is not a plain file, so it cannot be replaced")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    scratch = path.with_name(f".{path.name}.{secrets.token_hex(4)}.partial")
+    try:
+        with scratch.open("xb"):
+            pass
+        yield scratch
+        with scratch.open("rb+") as file:
+            os.fsync(file.fileno())
+        scratch.replace(path)
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
+def write_text(path: PathLike, text: str) -> None:
+    """Write UTF-8 text atomically, with the same line ends on every system."""
+    with atomically(path) as scratch:
+        scratch.write_bytes(text.encode())
+
+
+def inert(name: str) -> str:
+    """A file's name in a form that still opens it, and that no spreadsheet takes for a formula."""
+    return f"./{name}" if name.lstrip().startswith(("=", "+", "-", "@")) else name

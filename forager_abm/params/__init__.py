@@ -1,0 +1,15 @@
+"""Every parameter, declared once. Flags, sliders, sweeps and the reference page come from here."""
+
+from forager_abm.params.declaring import Params, Seed, choose_seed
+from forager_abm.params.runs import WORLDS, GridParams, PatchParams, RunParams, params_for
+
+__all__ = [
+    "WORLDS",
+    "GridParams",
+    "Params",
+    "PatchParams",
+    "RunParams",
+    "Seed",
+    "choose_seed",
+    "params_for",
+]

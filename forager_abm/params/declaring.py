@@ -1,0 +1,81 @@
+"""How a parameter is declared, and how a bad value is reported."""
+
+import operator
+import secrets
+from collections.abc import Iterable
+from difflib import get_close_matches
+from typing import Any, NamedTuple, Self, SupportsIndex
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+type Seed = SupportsIndex | None
+
+
+class Control(NamedTuple):
+    """How the app shows a parameter."""
+
+    label: str
+    category: str
+    slider: tuple[float, float, float] | None = None  # least, most, step
+    live: bool = True  # whether it can change in mid-run
+
+
+def declare(default: Any, description: str, control: Control | None = None, **limits: Any) -> Any:
+    """A parameter's default, its line of help and its range."""
+    declaration = Field(default, description=description, **limits)
+    if control:
+        declaration.metadata.append(control)
+    return declaration
+
+
+def did_you_mean(word: str, choices: Iterable[str]) -> str:
+    """A hint to end a message with, if `word` looks like a slip of the hand."""
+    close = get_close_matches(word.lower(), list(choices), n=1)
+    return f" (did you mean {close[0]}?)" if close else ""
+
+
+class Params(BaseModel):
+    """A checked, unchangeable set of parameters. A bad one raises a ValueError that names it."""
+
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, allow_inf_nan=False, validate_default=True, defer_build=True
+    )
+
+    def __init__(self, /, **values: Any) -> None:
+        try:
+            super().__init__(**values)
+        except ValidationError as error:
+            raise ValueError("; ".join(map(self._explain, error.errors()))) from None
+
+    @classmethod
+    def _explain(cls, problem: Any) -> str:
+        name = problem["loc"][0] if problem["loc"] else ""
+        if problem["type"] == "extra_forbidden":
+            return f"unknown parameter {name}{did_you_mean(name, cls.model_fields)}"
+        if problem["type"] == "value_error":
+            return f"{name}: {problem['ctx']['error']}".removeprefix(": ")
+        return f"{name} = {problem['input']!r:.80}: {problem['msg'].replace('Input', 'it')}"
+
+    @classmethod
+    def controls(cls) -> dict[str, Control]:
+        """The parameters that the app shows."""
+        return {
+            name: note
+            for name, declaration in cls.model_fields.items()
+            for note in declaration.metadata
+            if isinstance(note, Control)
+        }
+
+    def but(self, **changes: Any) -> Self:
+        """A checked copy with some values changed."""
+        given = {name: getattr(self, name) for name in self.model_fields_set}
+        return type(self)(**given | changes)
+
+
+def choose_seed(seed: Seed) -> int:
+    """The given seed as a plain integer, or a fresh one that a spreadsheet keeps exactly."""
+    if seed is None:
+        return secrets.randbelow(2**31)
+    if not isinstance(seed, SupportsIndex) or operator.index(seed) < 0:
+        raise ValueError(f"the seed (rng) must be a whole number from 0 up, not {seed!r}")
+    return operator.index(seed)
