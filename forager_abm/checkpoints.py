@@ -15,19 +15,25 @@ import safetensors
 import safetensors.numpy
 
 from forager_abm.files import PathLike, atomically, write_text
+from forager_abm.params.declaring import Loaded
 
 FORMAT_VERSION = 1
 BRAIN_FILE, SETTINGS_FILE = "brain.safetensors", "settings.json"
 SHIPPED = ("best", "early", "grid")
+SHIPPED_FOLDER = Path(__file__).parent / "data/checkpoints"
 MAX_BYTES = 4_000_000_000
 
 
-@dataclass(frozen=True)
-class Checkpoint:
+@dataclass(frozen=True, eq=False)
+class Checkpoint(Loaded):
     world: str
     brain: str  # recurrent, or the kind of tabular brain
     settings: dict[str, Any]
     arrays: dict[str, np.ndarray] = field(repr=False)
+    name: str = "in memory"
+
+    def __str__(self) -> str:
+        return self.name
 
     def save(self, folder: PathLike) -> None:
         header = {"format_version": FORMAT_VERSION, "world": self.world, "brain": self.brain}
@@ -48,7 +54,7 @@ def find_checkpoint(name: PathLike) -> Path:
                 f"checkpoint {name} is both shipped and a folder here: write ./{name} for the "
                 "folder, or run from another place for the shipped one"
             )
-        path = Path(__file__).parent / "data/checkpoints" / path
+        path = SHIPPED_FOLDER / path
     if path.suffix == ".safetensors" and path.is_file():
         return path
     file = (path.parent if path.name == SETTINGS_FILE else path) / BRAIN_FILE
@@ -60,8 +66,15 @@ def find_checkpoint(name: PathLike) -> Path:
     return file
 
 
-def load_checkpoint(name: PathLike, world: str) -> Checkpoint:
+def load_checkpoint(name: PathLike | Checkpoint, world: str) -> Checkpoint:
     """Read and check a saved brain for this world."""
+    saved = name if isinstance(name, Checkpoint) else _read(name)
+    if saved.world != world:
+        raise ValueError(f"checkpoint {name} is for the {saved.world} world, not the {world} world")
+    return saved
+
+
+def _read(name: PathLike) -> Checkpoint:
     path = find_checkpoint(name)
     if path.stat().st_size > MAX_BYTES:
         raise ValueError(f"checkpoint {name} is past the limit of {MAX_BYTES:,} bytes")
@@ -79,9 +92,7 @@ def load_checkpoint(name: PathLike, world: str) -> Checkpoint:
         raise ValueError(f"checkpoint {name} is damaged, or is not one of ours: {error}") from None
     if version > FORMAT_VERSION:
         raise ValueError(f"checkpoint {name} has format version {version}: upgrade forager-abm")
-    if (saved_world := settings.pop("world")) != world:
-        raise ValueError(f"checkpoint {name} is for the {saved_world} world, not the {world} world")
-    return Checkpoint(world, settings.pop("brain"), settings, arrays)
+    return Checkpoint(settings.pop("world"), settings.pop("brain"), settings, arrays, str(name))
 
 
 def _checksum(text: str, arrays: dict[str, np.ndarray]) -> int:

@@ -20,7 +20,12 @@ from numba.extending import overload_method, register_jitable, typeof_impl
 
 # `_nrt=False` is private to numba. It turns off reference counting, which otherwise costs
 # many times more than the rules themselves.
-_RULE_OPTIONS = {"_nrt": False, "forceinline": True, "error_model": "numpy"}
+_RULE_OPTIONS = {
+    "_nrt": False,
+    "no_cfunc_wrapper": True,
+    "forceinline": True,
+    "error_model": "numpy",
+}
 _COMPILED_SOURCES = ("*.py", "worlds/*.py", "brains/*.py", "engine/*.py", "neural/worlds.py")
 _methods: dict[str, dict[type, FunctionType]] = defaultdict(dict)
 _types: dict[Any, Any] = {}
@@ -67,7 +72,10 @@ def _type_key(value: Any) -> Any:
 
 
 def _teach_numba(name: str, example: FunctionType) -> None:
-    @overload_method(numba.types.BaseNamedTuple, name, jit_options=_RULE_OPTIONS, strict=False)
+    # A compiled call would return copies of a world's records, so `pick` must not be a call.
+    options = {"inline": "always" if name == "pick" else "never", "jit_options": _RULE_OPTIONS}
+
+    @overload_method(numba.types.BaseNamedTuple, name, strict=False, **options)
     @wraps(example)  # so methods of one name must take the same arguments
     def choose(self: Any, *_: Any) -> FunctionType | None:
         return _methods[name].get(self.instance_class)
@@ -78,7 +86,7 @@ def kernel[F: Callable[..., Any]](function: F) -> F:
     # numba's cache notices edits to the kernel's own file only. Its files are named after the
     # function, so a fingerprint in the name makes it notice an edit to any rule.
     function.__qualname__ += f"_{FINGERPRINT}"
-    compiled = numba.njit(cache=True, nogil=True, error_model="numpy")(function)
+    compiled = numba.njit(cache=True, nogil=True, _nrt=True, error_model="numpy")(function)
     with suppress(AttributeError, OSError):  # compiling is off, or the cache is not ours
         for file in Path(compiled.stats.cache_path).glob(f"*.{function.__name__}_*.nb?"):
             if FINGERPRINT not in file.name:

@@ -14,7 +14,12 @@ from numba.extending import typeof_impl
 type Index = int
 """A small number that is never negative, which spares compiled code a test when it indexes."""
 
-_C_TYPES = {int: ctypes.c_int64, Index: ctypes.c_uint32, float: ctypes.c_double, bool: ctypes.c_bool}
+_C_TYPES = {
+    int: ctypes.c_int64,
+    Index: ctypes.c_uint32,
+    float: ctypes.c_double,
+    bool: ctypes.c_bool,
+}
 _dtypes: dict[type, np.dtype] = {}
 _structs: dict[np.dtype, Any] = {}
 

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from forager_abm.brains.choosing import best_value
 from forager_abm.chance import weighted
 from forager_abm.compiling import compilable, kernel, rule
 from forager_abm.protocols import ACTIONS, LAST_ACTION, WAIT, Observation, without_learning
@@ -63,7 +64,7 @@ def think(
         cell[unit] = keep * cell[unit] + admit * news
         hidden[unit] = reveal * tanh(cell[unit])
     linear(head, hidden, chances)
-    most, total = chances.max(), 0.0
+    most, total = best_value(chances), 0.0
     for action in range(ACTIONS):
         chances[action] = math.exp(chances[action] - most)
         total += chances[action]

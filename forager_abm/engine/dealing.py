@@ -10,7 +10,7 @@ from forager_abm.brains.recurrent import make_recurrent
 from forager_abm.brains.tabular import make_tabular
 from forager_abm.brains.user import UserBrain, load_brain
 from forager_abm.chance import stream
-from forager_abm.checkpoints import Checkpoint, load_checkpoint
+from forager_abm.checkpoints import SHIPPED_FOLDER, load_checkpoint
 from forager_abm.engine.optimum import solution_for
 from forager_abm.engine.saving import check_same_ground, restore_tables
 from forager_abm.files import inert
@@ -22,36 +22,35 @@ from forager_abm.worlds import PatchWorld, World
 DEFAULT_CHECKPOINTS = {"grid": "grid", "patches": "best"}
 
 
-def open_checkpoint[P: RunParams](params: P, saved: Checkpoint | None) -> tuple[P, Any]:
-    """The checkpoint that a run needs, if any. It names the brain, unless the user has."""
+def with_checkpoint[P: RunParams](params: P) -> P:
+    """Load the checkpoint that a run needs, if any. It names the brain, unless the user has."""
     name = params.checkpoint
     if name is None and "recurrent" in params.brain:
-        name = DEFAULT_CHECKPOINTS[params.world]
-    if saved is None and name is not None:
-        saved = load_checkpoint(name, params.world)
-    if saved is None:
-        return params, None
-    if "brain" not in params.model_fields_set:
-        params = params.but(brain=saved.brain)
+        name = SHIPPED_FOLDER / DEFAULT_CHECKPOINTS[params.world]
+    if name is None:
+        return params
+    saved = load_checkpoint(name, params.world)
+    brain = params.brain if "brain" in params.model_fields_set else saved.brain
+    params = params.but(checkpoint=saved, brain=brain)
     readers = ("recurrent",) if saved.brain == "recurrent" else TABULAR_BRAINS
     if "recurrent" in set(params.brain) - set(readers) or not set(params.brain) & set(readers):
         wanted = ",".join(map(brain_name, params.brain))
         raise ValueError(f"checkpoint {name} holds a {saved.brain} brain, but brain is {wanted}")
     check_same_ground(saved, params)
-    return params, saved
+    return params
 
 
 def brain_name(kind: str | type) -> str:
     return inert(kind) if isinstance(kind, str) else kind.__name__
 
 
-def deal_brains(params: RunParams, world: World, seed: int, saved: Any) -> list[Brain]:
+def deal_brains(params: RunParams, world: World, seed: int) -> list[Brain]:
     """Each forager's brain. Foragers of one kind have the same object, which tells them apart."""
     dealt = [params.brain[forager % len(params.brain)] for forager in range(params.foragers)]
     brains = {}
     for number, kind in enumerate(dict.fromkeys(dealt), start=1):  # stream 0 is the world's
         foragers = [forager for forager, theirs in enumerate(dealt) if theirs == kind]
-        brains[kind] = _make_brain(kind, params, world, foragers, stream(seed, number), saved)
+        brains[kind] = _make_brain(kind, params, world, foragers, stream(seed, number))
     return [brains[kind] for kind in dealt]
 
 
@@ -61,9 +60,9 @@ def _make_brain(
     world: World,
     foragers: list[int],
     rng: np.random.Generator,
-    saved: Any,
 ) -> Any:
     states, features = world.state_count(), world.features.shape[-1]
+    saved = params.checkpoint
     match kind:
         case "q-learning" | "sarsa" | "dyna-q":
             brain = make_tabular(str(kind), params, states, foragers, rng)

@@ -21,6 +21,7 @@ class Solution:
     episode_steps: float
     success_rate: float
     path: list[tuple[int, int]]  # (x, y) from the start, if each move goes the likeliest way
+    policy: list[str]  # the map, with an arrow in every cell where a forager can stand
     optimum: Optimum = field(repr=False)  # Q-values and the policy, for every cell
 
 
@@ -55,7 +56,16 @@ def _solve(
     path = [divmod(cell, grid_map.width)[::-1] for cell in _likeliest_path(optimum, home)]
     for shared in (optimum.q, optimum.is_optimal, optimum.policy):
         shared.flags.writeable = False
-    return Solution(float(optimum.q[home].max()), *episode, path, optimum)
+    return Solution(
+        float(optimum.q[home].max()), *episode, path, _arrows(optimum, grid_map), optimum
+    )
+
+
+def _arrows(optimum: Optimum, grid_map: GridMap) -> list[str]:
+    letters = np.frombuffer(grid_map.cells, np.uint8).copy()
+    cells = grid_map.nearest_first[len(grid_map.items) :]
+    letters[cells] = np.frombuffer(b"^>v<", np.uint8)[optimum.policy[cells]]
+    return [row.tobytes().decode() for row in letters.reshape(-1, grid_map.width)]
 
 
 def _likeliest_path(optimum: Optimum, home: int) -> list[int]:

@@ -10,9 +10,8 @@ from forager_abm.brains.tabular import TabularBrain
 from forager_abm.brains.team import team_of
 from forager_abm.brains.user import UserBrain
 from forager_abm.chance import stream
-from forager_abm.checkpoints import Checkpoint
 from forager_abm.engine.cycle import Logbook, Progress, run_compiled, run_cycles
-from forager_abm.engine.dealing import brain_name, deal_brains, open_checkpoint, optimal_policies
+from forager_abm.engine.dealing import brain_name, deal_brains, optimal_policies, with_checkpoint
 from forager_abm.engine.judge import NO_JUDGE, Judge, make_judge
 from forager_abm.engine.optimum import Solution, solution_for
 from forager_abm.params import GridParams, PatchParams, RunParams, Seed, choose_seed
@@ -29,23 +28,15 @@ class Run:
     """A world, its brains and their logbook.
 
     `judged` checks the greedy policy against the optimum after each episode, where there is one.
-    `saved` stands in for `params.checkpoint`, when the caller has already loaded it.
     """
 
-    def __init__(
-        self,
-        params: RunParams,
-        seed: Seed = None,
-        *,
-        judged: bool = False,
-        saved: Checkpoint | None = None,
-    ) -> None:
+    def __init__(self, params: RunParams, seed: Seed = None, *, judged: bool = False) -> None:
         self.seed, self.changed = choose_seed(seed), False
-        self.params, self.saved = open_checkpoint(params, saved)
+        self.params = with_checkpoint(params)
         self.world: World = make_world(self.params, stream(self.seed, 0))
         if isinstance(self.world, GridWorld):
             self.world.idle_one_step()
-        self._seat(deal_brains(self.params, self.world, self.seed, self.saved))
+        self._seat(deal_brains(self.params, self.world, self.seed))
         rows = np.zeros((params.episodes, params.foragers), EPISODE_ROW)
         self.log = Logbook(Progress(), rows, self._judge() if judged else NO_JUDGE)
 

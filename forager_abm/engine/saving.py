@@ -1,7 +1,5 @@
 """A tabular brain into a checkpoint, and back."""
 
-from typing import Any
-
 import numpy as np
 
 from forager_abm.brains.tabular import OUTCOME, TabularBrain
@@ -10,12 +8,6 @@ from forager_abm.params import GridParams, RunParams
 from forager_abm.protocols import ACTIONS
 
 OUTCOME_FIELDS = OUTCOME.names or ()
-
-
-def plain_params(params: RunParams) -> dict[str, Any]:
-    """The parameters as JSON can hold them, with the map as its text."""
-    plain = {name: value for name, value in params if name not in ("brain", "checkpoint")}
-    return plain | {"map": str(params.map)} if isinstance(params, GridParams) else plain
 
 
 def tables_checkpoint(
@@ -27,7 +19,7 @@ def tables_checkpoint(
     if brain.remembers:
         arrays |= {f"model.{name}": brain.outcomes[table][name] for name in OUTCOME_FIELDS}
     progress = {"episodes_done": now.episodes_done, "epsilon": now.epsilon}
-    settings = {"params": plain_params(params), "progress": progress}
+    settings = {"params": params.plain(), "progress": progress}
     return Checkpoint(params.world, kind, settings, arrays)
 
 

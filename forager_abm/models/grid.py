@@ -94,7 +94,7 @@ class GridModel(ForagerModel):
         run = self.run
         if run.changed or run.params.foragers > 1 or not results.has_table(run).all():
             return run
-        again = Run(run.params, run.seed, judged=True, saved=run.saved)
+        again = Run(run.params, run.seed, judged=True)
         again.advance(episodes=run.episodes_done)
         return again if np.array_equal(again.rows["reward"], run.rows["reward"]) else run
 

@@ -1,7 +1,7 @@
 """Every parameter, declared once. Flags, sliders, sweeps and the reference page come from here."""
 
-from forager_abm.params.declaring import Params, Seed, choose_seed
-from forager_abm.params.runs import WORLDS, GridParams, PatchParams, RunParams, params_for
+from forager_abm.params.declaring import Params, Seed, choose_seed, of_world
+from forager_abm.params.runs import WORLDS, GridParams, PatchParams, RunParams
 
 __all__ = [
     "WORLDS",
@@ -11,5 +11,5 @@ __all__ = [
     "RunParams",
     "Seed",
     "choose_seed",
-    "params_for",
+    "of_world",
 ]

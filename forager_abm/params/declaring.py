@@ -1,14 +1,36 @@
 """How a parameter is declared, and how a bad value is reported."""
 
 import operator
+import os
 import secrets
 from collections.abc import Iterable
 from difflib import get_close_matches
-from typing import Any, NamedTuple, Self, SupportsIndex
+from typing import Annotated, Any, NamedTuple, Self, SupportsIndex
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 type Seed = SupportsIndex | None
+
+SHARE = (0, 1, 0.01)  # a slider's range
+
+Share = Annotated[float, Field(ge=0, le=1)]
+Steps = Annotated[int, Field(ge=1, le=10_000_000)]
+Tidied = BeforeValidator(lambda word: word.strip().lower() if isinstance(word, str) else word)
+
+
+class Loaded:
+    """A checkpoint that is already in memory. Declared here, so that parameters need no NumPy."""
+
+
+def _checkpoint_name(given: Any) -> Any:
+    if isinstance(given, os.PathLike):  # a path is never the name of a shipped checkpoint
+        return os.path.join(".", given)  # noqa: PTH118
+    if given is None or isinstance(given, str | Loaded):
+        return given
+    raise ValueError(f"give a folder or a shipped checkpoint's name, not {given!r:.80}")
+
+
+CheckpointName = Annotated[Any, BeforeValidator(_checkpoint_name)]
 
 
 class Control(NamedTuple):
@@ -70,6 +92,13 @@ class Params(BaseModel):
         """A checked copy with some values changed."""
         given = {name: getattr(self, name) for name in self.model_fields_set}
         return type(self)(**given | changes)
+
+
+def of_world[T](world: str, choices: dict[str, T]) -> T:
+    """What belongs to the world with this name."""
+    if world not in choices:
+        raise ValueError(f"world must be {' or '.join(choices)}, not {world!r}")
+    return choices[world]
 
 
 def choose_seed(seed: Seed) -> int:

@@ -1,23 +1,24 @@
-"""The parameters of a run in each world."""
+"""The parameters of a run: a task, and the foragers and brains that take it on."""
 
-import os
 import re
 from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import BeforeValidator, Field, InstanceOf, field_validator, model_validator
+from pydantic import field_validator, model_validator
 
-from forager_abm.maps import BUILT_IN, GridMap, load_map
-from forager_abm.params.declaring import Control, Params, declare, did_you_mean
+from forager_abm.params.declaring import (
+    SHARE,
+    CheckpointName,
+    Control,
+    Share,
+    Steps,
+    Tidied,
+    declare,
+    did_you_mean,
+)
+from forager_abm.params.tasks import GridTask, PatchTask, Task
 
 TABULAR_BRAINS = ("q-learning", "sarsa", "dyna-q")
 MAX_HISTORY_ROWS = 50_000_000
-SHARE = (0, 1, 0.01)
-
-Share = Annotated[float, Field(ge=0, le=1)]
-Steps = Annotated[int, Field(ge=1, le=10_000_000)]
-Interval = Annotated[float, Field(gt=0, le=1_000_000)]
-Tidied = BeforeValidator(lambda word: word.strip().lower() if isinstance(word, str) else word)
-PathAsText = BeforeValidator(lambda at: os.fspath(at) if isinstance(at, os.PathLike) else at)
 
 
 def _brain(default: str, names: tuple[str, ...]) -> Any:
@@ -37,15 +38,9 @@ def _discount(default: float) -> Any:
     )
 
 
-def _episode_length(default: int, description: str, live: bool) -> Any:
-    control = Control("Max steps per episode", "Simulation", (50, 1000, 10), live)
-    return declare(default, description, control)
-
-
-class RunParams(Params):
+class RunParams(Task):
     """What both worlds have."""
 
-    world: ClassVar[str]
     built_in_brains: ClassVar[tuple[str, ...]]
 
     brain: Any
@@ -60,8 +55,7 @@ class RunParams(Params):
     episodes: Steps = declare(
         500, "Episodes in the run.", Control("Episodes", "Simulation", (10, 2000, 10), False)
     )
-    max_steps_per_episode: Steps
-    checkpoint: Annotated[str | None, PathAsText] = declare(
+    checkpoint: CheckpointName = declare(
         None, "The folder of a saved brain, or a shipped one: best, early or grid."
     )
     alpha: Share = declare(
@@ -142,87 +136,22 @@ class RunParams(Params):
         return self
 
 
-def _reward(default: float, label: str, description: str, slider: tuple[int, int, int]) -> Any:
-    return declare(default, description, Control(label, "World", slider))
-
-
-class GridParams(RunParams):
+class GridParams(GridTask, RunParams):
     """GAMA's Smart Forager, with its defaults."""
 
-    world = "grid"
     built_in_brains = (*TABULAR_BRAINS, "recurrent", "random", "optimal")
 
     brain: Any = _brain("q-learning", built_in_brains)
-    max_steps_per_episode: Steps = _episode_length(200, "An episode is cut off here.", live=True)
     gamma: Share = _discount(0.95)
-    map: InstanceOf[GridMap] = declare(
-        "gama", f"A map file, or one of {', '.join(BUILT_IN)}, which bring their own settings."
-    )
-    step_reward: float = _reward(-1, "Step reward", "For a plain move.", (-10, 0, 1))
-    bump_reward: float = _reward(-5, "Bump reward", "For hitting a wall or edge.", (-20, 0, 1))
-    food_reward: float = _reward(100, "Food reward", "For reaching food.", (-1, 200, 1))
-    coin_reward: float = _reward(10, "Coin reward", "For reaching a coin.", (0, 100, 1))
-    pit_reward: float = _reward(-100, "Pit reward", "For falling into a pit.", (-200, 0, 1))
-    slip: Share = declare(
-        0, "Chance that a move goes sideways, half to each side.", Control("Slip", "World", SHARE)
-    )
-
-    @model_validator(mode="before")
-    @classmethod
-    def _apply_map_settings(cls, values: dict[str, Any]) -> dict[str, Any]:
-        name = values.get("map")
-        return BUILT_IN.get(name, {}) | values if isinstance(name, str) else values
-
-    @field_validator("map", mode="before")
-    @classmethod
-    def _load_map(cls, source: Any) -> Any:
-        return load_map(os.fspath(source)) if isinstance(source, str | os.PathLike) else source
 
 
-class PatchParams(RunParams):
+class PatchParams(PatchTask, RunParams):
     """The three-patch timing task."""
 
-    world = "patches"
     built_in_brains = (*TABULAR_BRAINS, "recurrent", "random", "bayes", "oracle")
 
     brain: Any = _brain("recurrent", built_in_brains)
-    max_steps_per_episode: Steps = _episode_length(1000, "Steps in every episode.", live=False)
     gamma: Share = _discount(0.9)
-    mean_intervals: tuple[Interval, Interval, Interval] = declare(
-        (3, 6, 9), "The patches' mean steps from a push to the next reward, shuffled each episode."
-    )
-    interval_shape: float = declare(
-        10, "Shape of the intervals' Gamma distribution: larger is more regular.", gt=0, le=1e12
-    )
-    push_cost: float = declare(
-        0.01, "What every push costs.", Control("Push cost", "World", (0, 0.5, 0.01))
-    )
-    obs_std: float | None = declare(
-        None,
-        "Noise on the cues. Unset, it is drawn for each episode.",
-        Control("Cue noise", "World", (0, 2, 0.05)),
-        ge=0,
-        le=1000,
-    )
-    obs_std_max: float = declare(1, "Drawn noise lies evenly between 0 and this.", ge=0, le=1000)
-    cue_bins: int = declare(
-        5, "Bins for each cue, for tabular brains. The last holds cues of 1 and more.", ge=2, le=100
-    )
-
-    @field_validator("mean_intervals", mode="before")
-    @classmethod
-    def _split(cls, given: Any) -> Any:
-        means = re.findall(r"[^\s,;()\[\]]+", given) if isinstance(given, str) else given
-        if not hasattr(means, "__len__") or len(means) != 3:
-            raise ValueError(f'give three numbers, such as "3,6,9", not {given!r}')
-        return means
 
 
 WORLDS: dict[str, type[RunParams]] = {"grid": GridParams, "patches": PatchParams}
-
-
-def params_for(world: str, /, **values: Any) -> RunParams:
-    """The checked parameters of the world with this name."""
-    if world not in WORLDS:
-        raise ValueError(f"world must be {' or '.join(WORLDS)}, not {world!r}")
-    return WORLDS[world](**values)

@@ -83,8 +83,9 @@ class GridWorld(NamedTuple):
 
     def resolve(self) -> None:
         """Carry out every forager's chosen action."""
-        shuffle(self.order, self.rng)  # so that nobody is favoured when two reach one item
-        for turn in range(len(self.order)):
+        if len(self.bodies) > 1:  # so that nobody is favoured when two reach one item
+            shuffle(self.order, self.rng)
+        for turn in range(len(self.bodies)):
             forager = self.order[turn]
             body = self.bodies[forager]
             body.acted = not body.done

@@ -1,0 +1,41 @@
+"""`forager app`."""
+
+import os
+import sys
+from typing import Annotated
+
+from cyclopts import Parameter
+
+
+def app(
+    *,
+    host: str = "127.0.0.1",
+    port: int = 8765,
+    brain: Annotated[list[str] | None, Parameter(negative=())] = None,
+    open: bool = True,
+) -> None:
+    """The web app.
+
+    Parameters
+    ----------
+    host
+        Where to listen. 0.0.0.0 lets everyone on your network in, as a class needs.
+    port
+        The port to listen on.
+    brain
+        Add path/to/file.py:ClassName to the app's list of brains. Can be given several times.
+    open
+        Open the page in a browser.
+    """
+    from forager_abm.brains.user import load_brain
+
+    for name in brain or ():
+        load_brain(name)  # a mistake is reported now, and not in the page
+    if brain:
+        os.environ["FORAGER_BRAINS"] = ",".join(brain)
+
+    from solara.__main__ import cli
+
+    options = ["--host", host, "--port", str(port), "--production", "--no-check-version"]
+    sys.argv = ["solara", "run", "forager_abm.ui.page", *options, "--open" if open else "--no-open"]
+    cli(standalone_mode=False)

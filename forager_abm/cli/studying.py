@@ -1,0 +1,86 @@
+"""`forager analyze`, `forager sweep` and `forager plot`."""
+
+import sys
+from pathlib import Path
+
+from forager_abm.cli.flags import Switch, flags_for, given
+from forager_abm.params.analysis import AnalysisParams
+
+AnalysisFlags = flags_for(AnalysisParams)
+
+
+def analyze(
+    *,
+    out: Path,
+    seed: int = 0,
+    force: Switch = False,
+    flags: AnalysisFlags = None,  # type: ignore[valid-type]
+) -> None:
+    """The patch task's figures, the CSV behind each, and a page that shows them.
+
+    Parameters
+    ----------
+    out
+        The folder to write to.
+    seed
+        Repeats the analysis.
+    force
+        Replace results that exist.
+    """
+    settings = given(flags)
+    AnalysisParams(**settings)  # a mistake is reported before the libraries are loaded
+
+    from forager_abm import analysis
+
+    analysis.analyze(out=out, seed=seed, force=force, **settings)
+    print(f"Open {out / 'index.html'}", file=sys.stderr)
+
+
+def sweep(
+    file: Path,
+    /,
+    *,
+    out: Path,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    force: Switch = False,
+) -> None:
+    """Many runs, from a sweep file to CSV. Run again after an interruption, it carries on.
+
+    Parameters
+    ----------
+    file
+        The sweep file, in TOML.
+    out
+        The CSV file. A summary and a record are written beside it.
+    workers
+        Processes to use. Unset, one for each core.
+    scheduler
+        Run on the Dask scheduler at this address, such as tcp://127.0.0.1:8786.
+    force
+        Start afresh, and replace results that exist.
+    """
+    from forager_abm.sweeps import sweep_to_csv
+
+    sweep_to_csv(file, out, workers=workers, scheduler=scheduler, force=force)
+
+
+def plot(
+    file: Path, /, *, out: Path | None = None, y: str | None = None, force: Switch = False
+) -> None:
+    """Pictures of a run or a sweep: learning curves with bands, and a heatmap for two parameters.
+
+    Parameters
+    ----------
+    file
+        A CSV from run, sweep or train.
+    out
+        The picture: PNG, PDF or SVG. Unset, a PNG beside the CSV.
+    y
+        The column to show. Unset, the reward.
+    force
+        Replace a picture that exists.
+    """
+    from forager_abm.sweeps.plotting import plot_csv
+
+    print(plot_csv(file, out, y=y, force=force))

@@ -1,0 +1,96 @@
+"""The parameters of each world itself, whoever forages in it."""
+
+import json
+import os
+import re
+from typing import Annotated, Any, ClassVar
+
+from pydantic import Field, InstanceOf, field_validator, model_validator
+
+from forager_abm.maps import BUILT_IN, GridMap, load_map
+from forager_abm.params.declaring import SHARE, Control, Params, Share, Steps, declare
+
+Interval = Annotated[float, Field(gt=0, le=1_000_000)]
+
+
+def _episode_length(default: int, description: str, live: bool) -> Any:
+    control = Control("Max steps per episode", "Simulation", (50, 1000, 10), live)
+    return declare(default, description, control)
+
+
+def _reward(default: float, label: str, description: str, slider: tuple[int, int, int]) -> Any:
+    return declare(default, description, Control(label, "World", slider))
+
+
+class Task(Params):
+    world: ClassVar[str]
+
+    max_steps_per_episode: Steps
+
+    def plain(self) -> dict[str, Any]:
+        """The parameters as JSON can hold them, with the map as its text."""
+        values = {name: value for name, value in self if name not in ("brain", "checkpoint")}
+        return json.loads(json.dumps(values, default=str))
+
+
+class GridTask(Task):
+    world = "grid"
+
+    max_steps_per_episode: Steps = _episode_length(200, "An episode is cut off here.", live=True)
+    map: InstanceOf[GridMap] = declare(
+        "gama", f"A map file, or one of {', '.join(BUILT_IN)}, which bring their own settings."
+    )
+    step_reward: float = _reward(-1, "Step reward", "For a plain move.", (-10, 0, 1))
+    bump_reward: float = _reward(-5, "Bump reward", "For hitting a wall or edge.", (-20, 0, 1))
+    food_reward: float = _reward(100, "Food reward", "For reaching food.", (-1, 200, 1))
+    coin_reward: float = _reward(10, "Coin reward", "For reaching a coin.", (0, 100, 1))
+    pit_reward: float = _reward(-100, "Pit reward", "For falling into a pit.", (-200, 0, 1))
+    slip: Share = declare(
+        0, "Chance that a move goes sideways, half to each side.", Control("Slip", "World", SHARE)
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _apply_map_settings(cls, values: dict[str, Any]) -> dict[str, Any]:
+        name = values.get("map")
+        brought = BUILT_IN.get(name, {}) if isinstance(name, str) else {}
+        return {key: brought[key] for key in brought if key in cls.model_fields} | values
+
+    @field_validator("map", mode="before")
+    @classmethod
+    def _load_map(cls, source: Any) -> Any:
+        return load_map(os.fspath(source)) if isinstance(source, str | os.PathLike) else source
+
+
+class PatchTask(Task):
+    world = "patches"
+
+    max_steps_per_episode: Steps = _episode_length(1000, "Steps in every episode.", live=False)
+    mean_intervals: tuple[Interval, Interval, Interval] = declare(
+        (3, 6, 9), "The patches' mean steps from a push to the next reward, shuffled each episode."
+    )
+    interval_shape: float = declare(
+        10, "Shape of the intervals' Gamma distribution: larger is more regular.", gt=0, le=1e12
+    )
+    push_cost: float = declare(
+        0.01, "What every push costs.", Control("Push cost", "World", (0, 0.5, 0.01))
+    )
+    obs_std: float | None = declare(
+        None,
+        "Noise on the cues. Unset, it is drawn for each episode.",
+        Control("Cue noise", "World", (0, 2, 0.05)),
+        ge=0,
+        le=1000,
+    )
+    obs_std_max: float = declare(1, "Drawn noise lies evenly between 0 and this.", ge=0, le=1000)
+    cue_bins: int = declare(
+        5, "Bins for each cue, for tabular brains. The last holds cues of 1 and more.", ge=2, le=100
+    )
+
+    @field_validator("mean_intervals", mode="before")
+    @classmethod
+    def _split(cls, given: Any) -> Any:
+        means = re.findall(r"[^\s,;()\[\]]+", given) if isinstance(given, str) else given
+        if not hasattr(means, "__len__") or len(means) != 3:
+            raise ValueError(f'give three numbers, such as "3,6,9", not {given!r}')
+        return means
