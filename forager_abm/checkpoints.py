@@ -35,6 +35,9 @@ class Checkpoint(Loaded):
     def __str__(self) -> str:
         return self.name
 
+    def checksum(self) -> int:
+        return _checksum("", self.arrays)
+
     def save(self, folder: PathLike) -> None:
         header = {"format_version": FORMAT_VERSION, "world": self.world, "brain": self.brain}
         text = json.dumps(header | self.settings, indent=2) + "\n"
@@ -99,5 +102,5 @@ def _checksum(text: str, arrays: dict[str, np.ndarray]) -> int:
     checksum = zlib.crc32(text.encode())
     for name, array in sorted(arrays.items()):
         checksum = zlib.crc32(f"{name}{array.shape}{array.dtype}".encode(), checksum)
-        checksum = zlib.crc32(array.data, checksum)
+        checksum = zlib.crc32(array.tobytes(), checksum)
     return checksum

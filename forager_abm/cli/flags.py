@@ -29,7 +29,7 @@ def flags_for(params: type[Params]) -> Any:
             show_default=False if default is None else str(default),
             consume_multiple=several,
             negative_iterable=(),
-            allow_leading_hyphen=False,
+            metavar={int: "INT", float: "FLOAT"}.get(kind, "VALUE"),
         )
         if several:
             kind = list[str]

@@ -82,8 +82,9 @@ def _carry_out(run: "Run", out: Path | None, save_brain: Path | None, quiet: boo
         if run.finished and save_brain:
             tables_checkpoint(run.brain_name(0), run.brains[0], 0, run.params).save(save_brain)  # type: ignore[arg-type]
     for figures in results.summary(run):
-        shown = (f"{name}: {value:.6g}" for name, value in figures.items() if value is not None)
-        print(" | ".join(shown), file=sys.stderr)
+        forager = figures.pop("forager")
+        shown = (f"{name} {value:.6g}" for name, value in figures.items() if value is not None)
+        print(f"Forager {forager}: {', '.join(shown)}", file=sys.stderr)
 
 
 def solve(*, json: Switch = False, flags: GridFlags = None) -> None:  # type: ignore[valid-type]

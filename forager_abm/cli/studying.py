@@ -81,6 +81,6 @@ def plot(
     force
         Replace a picture that exists.
     """
-    from forager_abm.sweeps.plotting import plot_csv
+    from forager_abm.plotting import plot_csv
 
     print(plot_csv(file, out, y=y, force=force))

@@ -14,6 +14,11 @@ if TYPE_CHECKING:
 
 TABULAR_COLUMNS = ("episode_epsilon", "q_size")
 WORLD_COLUMNS = {"grid": ("found",), "patches": ("pushes", "episode_obs_std")}
+_SHARED = ("mean_reward", "final_reward", "best_reward", "mean_steps", "final_q_size")
+SUMMARY_COLUMNS = {
+    "grid": (*_SHARED, "success_rate", "total_regret", "optimal_from"),
+    "patches": (*_SHARED, "reward_per_step", "pushes_per_step"),
+}
 
 
 def has_table(run: Run) -> np.ndarray:
@@ -21,23 +26,35 @@ def has_table(run: Run) -> np.ndarray:
     return np.array([isinstance(brain, TabularBrain) for brain in run.brains])
 
 
+def history_columns(world: str, tabular: bool, mixed: bool) -> tuple[str, ...]:
+    """The history's columns, given whether any brain is tabular and whether brains differ."""
+    shared = ("episode", "forager", "steps", "reward")
+    return shared + TABULAR_COLUMNS * tabular + WORLD_COLUMNS[world] + ("forager_brain",) * mixed
+
+
+def history_arrays(run: Run, columns: tuple[str, ...]) -> dict[str, np.ndarray]:
+    """These columns of the history. What a forager's brain does not have is masked."""
+    rows, tabular = run.rows.ravel(), has_table(run)
+    episode, forager = np.divmod(np.arange(len(rows)), run.params.foragers)
+    arrays = {"episode": episode + 1, "forager": forager}
+    for name in columns[2:]:
+        if name == "forager_brain":
+            arrays[name] = np.array(list(map(run.brain_name, range(len(tabular)))), object)[forager]
+        elif name in TABULAR_COLUMNS and not tabular.all():
+            arrays[name] = np.ma.masked_array(rows[name], ~tabular[forager])
+        else:
+            arrays[name] = rows[name]
+    return arrays
+
+
 def history(run: Run) -> "pd.DataFrame":
     """One row for each finished episode and forager."""
     import pandas as pd
 
-    rows, tabular = run.rows.ravel(), has_table(run)
-    episode, forager = np.divmod(np.arange(len(rows)), run.params.foragers)
-    names = ["steps", "reward", *TABULAR_COLUMNS * tabular.any().item()]
-    names += WORLD_COLUMNS[run.params.world]
-    columns = {"episode": episode + 1, "forager": forager} | {name: rows[name] for name in names}
-    frame = pd.DataFrame(columns)
-    if len(set(run.params.brain)) > 1:
-        brains = np.array([run.brain_name(index) for index in range(run.params.foragers)])
-        frame["forager_brain"] = brains[forager]
-        if tabular.any() and not tabular.all():
-            frame["episode_epsilon"] = frame["episode_epsilon"].where(tabular[forager])
-            frame["q_size"] = frame["q_size"].astype("Int64").where(tabular[forager])
-    return frame
+    tabular, mixed = has_table(run), len(set(run.params.brain)) > 1
+    columns = history_columns(run.params.world, bool(tabular.any()), mixed)
+    frame = pd.DataFrame(history_arrays(run, columns), copy=True)
+    return frame.astype({"q_size": "Int64"}) if tabular.any() and not tabular.all() else frame
 
 
 def regret(run: Run) -> np.ndarray | None:

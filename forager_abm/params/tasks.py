@@ -77,7 +77,7 @@ class PatchTask(Task):
     )
     obs_std: float | None = declare(
         None,
-        "Noise on the cues. Unset, it is drawn for each episode.",
+        "Noise on the cues. Unset, or drawn, it is drawn for each episode.",
         Control("Cue noise", "World", (0, 2, 0.05)),
         ge=0,
         le=1000,
@@ -86,6 +86,12 @@ class PatchTask(Task):
     cue_bins: int = declare(
         5, "Bins for each cue, for tabular brains. The last holds cues of 1 and more.", ge=2, le=100
     )
+
+    @field_validator("obs_std", mode="before")
+    @classmethod
+    def _drawn(cls, given: Any) -> Any:
+        """TOML and the command line have no None."""
+        return None if isinstance(given, str) and given.strip().lower() == "drawn" else given
 
     @field_validator("mean_intervals", mode="before")
     @classmethod

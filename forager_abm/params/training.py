@@ -37,7 +37,13 @@ REFERENCE = {
 }
 FAST = {
     "patches": {},
-    "grid": {"steps": 1_500_000, "worlds": 128, "minibatches": 2, "gamma": 0.99, "reward_scale": 0.02},
+    "grid": {
+        "steps": 1_500_000,
+        "worlds": 128,
+        "minibatches": 2,
+        "gamma": 0.99,
+        "reward_scale": 0.02,
+    },
 }
 
 

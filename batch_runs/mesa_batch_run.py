@@ -1,0 +1,30 @@
+"""Three learning rates under Mesa's own `batch_run`, one cycle at a time, written to CSV.
+
+    python batch_runs/mesa_batch_run.py [results/batch_run.csv]
+
+`forager sweep` gives the same runs hundreds of times faster.
+"""
+
+import sys
+
+import mesa
+import pandas as pd
+
+from forager_abm import GridModel
+from forager_abm.files import refuse_to_overwrite, write_text
+
+if __name__ == "__main__":
+    out = sys.argv[1] if len(sys.argv) > 1 else "results/batch_run.csv"
+    try:
+        refuse_to_overwrite(out, force=False)
+    except FileExistsError:
+        sys.exit(f"{out} already exists: give another name")
+    rows = mesa.batch_run(
+        GridModel,
+        {"alpha": [0.05, 0.1, 0.5]},
+        rng=[1, 2, 3],  # the seeds go here, never among the parameters
+        max_steps=10**6,  # cycles, not episodes
+        data_collection_period=1,  # a row for every episode
+    )
+    write_text(out, pd.DataFrame(rows).to_csv(index=False, lineterminator="\n"))
+    print(f"Wrote {len(rows)} rows to {out}")

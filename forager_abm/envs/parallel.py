@@ -1,0 +1,54 @@
+"""Several foragers as a PettingZoo parallel environment. Needs the `pettingzoo` extra."""
+
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+from pettingzoo import ParallelEnv
+
+from forager_abm.envs.stage import METADATA, Outcome, Stage
+from forager_abm.protocols import ACTIONS
+
+
+class ForagersEnv(ParallelEnv):
+    """Agents are `forager_0`, `forager_1` and so on. One that has eaten leaves the episode."""
+
+    metadata = METADATA
+
+    def __init__(self, world: str, render_mode: str | None = None, **parameters: Any) -> None:
+        self.stage, self.render_mode = Stage(world, render_mode, parameters), render_mode
+        self.index = {f"forager_{index}": index for index in range(self.stage.params.foragers)}
+        self.possible_agents, self.agents = list(self.index), []
+        self.observation_spaces = {agent: self.stage.observation_space() for agent in self.index}
+        self.action_spaces = {agent: spaces.Discrete(ACTIONS) for agent in self.index}
+
+    def observation_space(self, agent: str) -> spaces.Space:
+        return self.observation_spaces[agent]
+
+    def action_space(self, agent: str) -> spaces.Space:
+        return self.action_spaces[agent]
+
+    def reset(self, seed: int | None = None, options: Any = None) -> tuple[dict, dict]:
+        self.stage.reset(self.stage.world.rng if seed is None else np.random.default_rng(seed))
+        self.agents = self.possible_agents.copy()
+        observations = {agent: self.stage.observe(index) for agent, index in self.index.items()}
+        return observations, {agent: {} for agent in self.agents}
+
+    def step(self, actions: dict[str, Any]) -> Any:
+        if idle := [agent for agent in self.agents if agent not in actions]:
+            raise ValueError(f"no action was given for {', '.join(idle)}")
+        chosen = {self.index[agent]: actions[agent] for agent in self.agents}
+        outcomes = dict(zip(self.agents, self.stage.step(chosen).values(), strict=True))
+        self.agents = [
+            name for name, got in outcomes.items() if not (got.terminated or got.truncated)
+        ]
+        return tuple(
+            {agent: getattr(outcome, part) for agent, outcome in outcomes.items()}
+            for part in Outcome._fields
+        )
+
+    def render(self) -> str | None:
+        return self.stage.render() if self.render_mode else None
+
+
+parallel_env = ForagersEnv

@@ -1,0 +1,133 @@
+"""`forager plot`: a picture of the CSV of a run, a sweep or a training."""
+
+import csv
+import json
+import math
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+
+from forager_abm.figures import COLOURS, figure
+from forager_abm.files import refuse_to_overwrite
+from forager_abm.intervals import estimate
+from forager_abm.params.declaring import did_you_mean
+
+MAX_LEVELS = 12  # a parameter with more values than this is binned
+MAX_POINTS = 1000  # on a curve; a longer one is averaged in blocks
+ALIASES = ("reward", "mean_reward", "reward_per_step")
+
+
+def plot_csv(
+    file: Path, out: Path | None = None, y: str | None = None, force: bool = False
+) -> Path:
+    """Draw the file, and say where the picture is."""
+    out = out or file.with_suffix(".png")
+    if out.suffix.lower() not in (".png", ".pdf", ".svg"):
+        raise ValueError(f"{out} must end in .png, .pdf or .svg")
+    refuse_to_overwrite(out, force)
+    rows, y, varied = _read(file, y)
+    time = next((name for name in ("episode", "iteration") if name in rows), None)
+    if not time and not varied:
+        varied, rows["sweep"] = ["sweep"], "all runs"
+    levels = {name: _levels(rows[name]) for name in varied}
+    panels: list[str | None] = [*varied] or [None]
+    count = len(panels) + (len(varied) >= 2)
+    across = min(count, 3)
+    down = math.ceil(count / across)
+    with figure(out, size=(1 + 5 * across, 4.2 * down)) as drawing:
+        axes = [drawing.add_subplot(down, across, n + 1) for n in range(count)]
+        for name, panel in zip(panels, axes, strict=False):
+            if time:
+                _curves(panel, rows, time, y, levels.get(name or ""))
+            else:
+                _means(panel, rows, y, levels[name or ""])
+        if len(varied) >= 2:
+            _heatmap(axes[-1], rows[y], levels[varied[0]], levels[varied[1]])
+        drawing.suptitle(file.name + (": means and 95% intervals" if "replicate" in rows else ""))
+    return out
+
+
+def _read(file: Path, y: str | None) -> tuple[pd.DataFrame, str, list[str]]:
+    """The columns that the picture needs, the one to show, and the varied parameters."""
+    with file.open("rb") as raw:
+        start = raw.read(65536)
+    encoding = json.detect_encoding(start)
+    try:
+        header = start.decode(encoding, "replace").lstrip().splitlines()[0]
+        separator = csv.Sniffer().sniff(header, ",;\t|").delimiter
+    except (csv.Error, IndexError):
+        raise ValueError(f"{file} does not begin with the header of a CSV") from None
+    options = {"sep": separator, "encoding": encoding, "skipinitialspace": True, "index_col": False}
+    names = [name.strip().lower() for name in pd.read_csv(file, nrows=0, **options)]
+    if not {"forager", "iteration"} & set(names):
+        raise ValueError(
+            f"{file} is not from forager run, sweep or train: it has no forager column"
+        )
+    y = y or next((name for name in ALIASES if name in names), ALIASES[0])
+    if y not in names:
+        raise ValueError(f"{file} has no column {y}{did_you_mean(y, names)}")
+    first_output = min(
+        names.index(name) for name in ("episode", "forager", "iteration") if name in names
+    )
+    varied = names[names.index("seed") + 1 : first_output] if "seed" in names else []
+    varied += ["forager_brain"] * ("forager_brain" in names)
+    wanted = {y, *varied, "episode", "iteration", "replicate"}.intersection(names)
+    rows = pd.read_csv(file, header=0, names=names, usecols=list(wanted), **options)
+    rows = rows.dropna(how="all")
+    if rows[y].dropna().empty or not pd.api.types.is_numeric_dtype(rows[y]):
+        raise ValueError(f"{file}: the column {y} must hold numbers, with a point for decimals")
+    return rows, y, varied
+
+
+def _levels(values: pd.Series) -> pd.Series:
+    """A parameter's values, or the middles of their bins."""
+    if values.nunique() <= MAX_LEVELS or not pd.api.types.is_numeric_dtype(values):
+        return values
+    return values.groupby(pd.qcut(values, 8, duplicates="drop"), observed=True).transform("median")
+
+
+def _by_replicate(rows: pd.DataFrame, y: str, key: pd.Series) -> pd.DataFrame:
+    """Replicates are the independent unit, so all else is averaged within each first."""
+    replicate = rows["replicate"] if "replicate" in rows else np.zeros(len(rows))
+    return rows[y].groupby([key, replicate]).mean().unstack()
+
+
+def _curves(axes: Axes, rows: pd.DataFrame, time: str, y: str, levels: pd.Series | None) -> None:
+    block = math.ceil(rows[time].max() / MAX_POINTS)
+    groups = [(None, rows)] if levels is None else list(rows.groupby(levels))
+    shades: Any = COLOURS
+    if len(groups) > len(COLOURS):
+        shades = colormaps["viridis"](np.linspace(0, 0.9, len(groups)))
+    for (level, group), colour in zip(groups, shades, strict=False):
+        table = _by_replicate(group, y, (group[time] - 1) // block * block + (block + 1) / 2)
+        found = estimate(table, axis=1)
+        axes.plot(table.index, found.mean, color=colour, lw=1.2, label=_text(level))
+        axes.fill_between(table.index, found.low, found.high, color=colour, alpha=0.25, lw=0)
+    axes.set(xlabel=time, ylabel=y)
+    if levels is not None:
+        axes.legend(title=str(levels.name), ncols=1 + len(groups) // 7)
+
+
+def _means(axes: Axes, rows: pd.DataFrame, y: str, levels: pd.Series) -> None:
+    table = _by_replicate(rows, y, levels)
+    found, numeric = estimate(table, axis=1), pd.api.types.is_any_real_numeric_dtype(table.index)
+    x = table.index if numeric else table.index.map(_text)
+    axes.errorbar(x, found.mean, found.high - found.mean, fmt="o-" if numeric else "o", capsize=3)
+    axes.set(xlabel=levels.name, ylabel=y, xmargin=0.05 if numeric else 0.3)
+
+
+def _heatmap(axes: Axes, values: pd.Series, across: pd.Series, up: pd.Series) -> None:
+    table = values.groupby([up, across]).mean().unstack()
+    image = axes.imshow(table.to_numpy(float), origin="lower", aspect="auto", cmap="viridis")
+    axes.set_xticks(range(table.shape[1]), map(_text, table.columns), rotation=30)
+    axes.set_yticks(range(table.shape[0]), map(_text, table.index))
+    axes.set(xlabel=across.name, ylabel=up.name)
+    axes.figure.colorbar(image, label=f"mean of {values.name}".replace("mean of mean", "mean"))
+
+
+def _text(level: Any) -> str:
+    return f"{level:.4g}" if isinstance(level, float) else str(level)[-40:]

@@ -1,0 +1,113 @@
+"""A worker's job: a stretch of runs, executed by `mesa.batch_run` and returned as CSV text."""
+
+import multiprocessing
+import time
+from typing import Any, NamedTuple
+
+import mesa
+import numpy as np
+
+from forager_abm.engine import results
+from forager_abm.engine.run import Run
+from forager_abm.sweeps.recipe import Recipe, label
+from forager_abm.sweeps.rows import csv_line, episode_lines, figures_of, summary_lines
+
+
+class Chunk(NamedTuple):
+    recipe: Recipe
+    runs: range
+    settings: list[dict[str, Any]]  # those that these runs have
+    replicates: int
+    first_seed: int
+    outputs: tuple[str, ...]
+
+
+class Harvest(NamedTuple):
+    runs: int
+    seconds: float
+    rows: bytes
+    figures: bytes  # float64: each run's summary, averaged over its foragers
+    failures: bytes  # CSV lines
+
+
+class Outcome(NamedTuple):
+    rows: str
+    figures: list[float]
+    failure: str
+
+
+class Job:
+    """Carries out the runs of one chunk."""
+
+    def __init__(self, chunk: Chunk) -> None:
+        self.chunk = chunk
+        self.prepared = [chunk.recipe.prepare(setting) for setting in chunk.settings]
+        self.labels = [[label(value) for value in setting.values()] for setting in chunk.settings]
+        self.figures = results.SUMMARY_COLUMNS[chunk.recipe.world]
+
+    def outcome_of(self, number: int) -> Outcome:
+        chunk = self.chunk
+        setting, replicate = divmod(number, chunk.replicates)
+        setting -= chunk.runs.start // chunk.replicates
+        seed = chunk.first_seed + replicate
+        keys = [number, replicate, seed, *self.labels[setting]]
+        try:
+            run = self._finished_run(setting, seed)
+        except (MemoryError, ImportError):  # the machine's fault, so worth another try
+            raise
+        except Exception as error:
+            message = f"{type(error).__name__}: {error}".replace("\n", " ")
+            return Outcome("", [np.nan] * len(self.figures), csv_line([*keys, message]))
+        summary = results.summary(run)
+        if "episode" in chunk.outputs:
+            rows = episode_lines(keys, run, chunk.outputs)
+        else:
+            rows = summary_lines(keys, run, summary, chunk.outputs)
+        return Outcome(rows, figures_of(summary, self.figures), "")
+
+    def _finished_run(self, setting: int, seed: int) -> Run:
+        params, training = self.prepared[setting]
+        if training:
+            from forager_abm.neural.training import train
+
+            settings = {name: getattr(training, name) for name in training.model_fields_set}
+            trained = train(params.world, seed=seed, progress=False, **settings)
+            params = params.but(checkpoint=trained.checkpoint)
+        run = Run(params, seed, judged=True)
+        run.advance()
+        return run
+
+
+class WholeRun:
+    """The least that `batch_run` takes for a model. Its one step is a whole run.
+
+    Building a real `mesa.Model` would add a sixth to the cost of a run.
+    """
+
+    def __init__(self, job: Job, number: int, rng: None) -> None:
+        self.job, self.number = job, number
+        self.running, self.steps, self.time = True, 0, 0.0
+        self.datacollector = mesa.DataCollector({"outcome": "collected"})
+
+    def step(self) -> None:
+        outcome = self.job.outcome_of(self.number)
+        self.collected = lambda: outcome  # the collector deep-copies all but functions
+        self.datacollector.collect(self)
+        self.running = False
+
+
+def run_chunk(chunk: Chunk) -> Harvest:
+    began, start_method = time.perf_counter(), multiprocessing.get_start_method(allow_none=True)
+    try:
+        parameters = {"job": Job(chunk), "number": chunk.runs}
+        rows = mesa.batch_run(WholeRun, parameters, display_progress=False)  # type: ignore[arg-type]
+    finally:
+        multiprocessing.set_start_method(start_method, force=True)  # batch_run changes it
+    text, figures, failures = zip(*(row["outcome"]() for row in rows), strict=True)
+    return Harvest(
+        runs=len(rows),
+        seconds=time.perf_counter() - began,
+        rows="".join(text).encode(),
+        figures=np.array(figures, "<f8").tobytes(),
+        failures="".join(failures).encode(),
+    )

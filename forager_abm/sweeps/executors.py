@@ -1,0 +1,141 @@
+"""Where chunks run: in this process, in a pool of workers, or on a Dask cluster."""
+
+import os
+import signal
+import sys
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Generator, Iterator
+from concurrent.futures import BrokenExecutor
+from contextlib import contextmanager
+from typing import Any
+
+import cloudpickle
+import loky
+
+from forager_abm.compiling import FINGERPRINT
+from forager_abm.sweeps.chunks import Chunk, Harvest, run_chunk
+from forager_abm.sweeps.plan import Plan
+
+CHUNK_SECONDS = 0.3
+MAX_CHUNK_RUNS, MAX_CHUNK_ROWS = 1000, 50_000
+WORTH_WORKERS_SECONDS = 5  # starting them takes two or three
+ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+
+type Submit = Callable[..., Any]
+
+
+class Pacer:
+    """Cuts the remaining runs into chunks of a steady duration. Results do not depend on it."""
+
+    def __init__(self, plan: Plan, first: int) -> None:
+        self.plan, self.next, self.size, self.seconds_per_run = plan, first, 1, 0.0
+        self.largest = max(1, min(MAX_CHUNK_RUNS, MAX_CHUNK_ROWS // plan.rows_per_run))
+
+    @property
+    def left(self) -> int:
+        return self.plan.runs - self.next
+
+    def cut(self) -> Chunk:
+        start, self.next = self.next, self.next + min(self.size, self.left)
+        return self.plan.chunk(start, self.next)
+
+    def note(self, harvest: Harvest) -> Harvest:
+        self.seconds_per_run = harvest.seconds / harvest.runs
+        wanted = int(CHUNK_SECONDS / (self.seconds_per_run + 1e-9))
+        self.size = max(1, min(wanted, self.largest, 8 * harvest.runs))
+        return harvest
+
+
+def harvests(
+    plan: Plan, first: int, workers: int | None, scheduler: str | None
+) -> Generator[Harvest]:
+    """The results of the runs from `first` on, in order."""
+    pacer = Pacer(plan, first)
+    workers = min(workers or loky.cpu_count(), pacer.left)
+    if not scheduler:
+        yield from _work_alone(pacer, workers)
+    if not pacer.left:
+        return
+    with _cluster(scheduler) if scheduler else _pool(workers) as (submit, count):
+        waiting: deque[Any] = deque()
+        while pacer.left or waiting:
+            while pacer.left and len(waiting) < 4 * count():
+                waiting.append(submit(_unpack_and_run, _pack(pacer.cut()), FINGERPRINT))
+            yield pacer.note(waiting.popleft().result())
+
+
+def _work_alone(pacer: Pacer, workers: int) -> Iterator[Harvest]:
+    """Run here until it is clear that workers would save time. The first run also compiles."""
+    long_estimates = 2 if pacer.plan.has_slow_runs else 0
+    while pacer.left and (workers == 1 or long_estimates < 2):
+        yield pacer.note(run_chunk(pacer.cut()))
+        is_long = pacer.left * pacer.seconds_per_run > WORTH_WORKERS_SECONDS
+        long_estimates = long_estimates + 1 if is_long else 0
+
+
+def _pack(chunk: Chunk) -> bytes:
+    """A user's own class travels by value, since a worker may not be able to import it."""
+    brains = [values.get("brain") for values in (chunk.recipe.fixed, *chunk.settings)]
+    kinds = [kind for one in brains for kind in (one if isinstance(one, list | tuple) else [one])]
+    modules = {sys.modules.get(kind.__module__) for kind in kinds if isinstance(kind, type)} - {
+        None
+    }
+    for module in modules:
+        cloudpickle.register_pickle_by_value(module)
+    try:
+        return cloudpickle.dumps(chunk)
+    finally:
+        for module in modules:
+            cloudpickle.unregister_pickle_by_value(module)
+
+
+def _unpack_and_run(packed: bytes, fingerprint: str) -> Harvest:
+    if fingerprint != FINGERPRINT:
+        raise ValueError("a worker has other rules than this machine: install the same code on all")
+    return run_chunk(cloudpickle.loads(packed))
+
+
+@contextmanager
+def _pool(workers: int) -> Iterator[tuple[Submit, Callable[[], int]]]:
+    """loky's pool needs no `if __name__ == "__main__"` in a user's script, and can be killed."""
+    pool = loky.ProcessPoolExecutor(
+        workers, timeout=60, initializer=_follow_parent, initargs=(os.getpid(),), env=ONE_THREAD
+    )
+    try:
+        yield pool.submit, lambda: workers
+    except BrokenExecutor:
+        raise ChildProcessError("a worker was killed: run the same command to carry on") from None
+    finally:
+        pool.shutdown(kill_workers=True)
+
+
+def _follow_parent(parent: int) -> None:
+    """Leave Ctrl-C to the sweep, and never outlive it."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.2)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
+
+
+@contextmanager
+def _cluster(address: str) -> Iterator[tuple[Submit, Callable[[], int]]]:
+    try:
+        from distributed import Client, KilledWorker
+    except ImportError:
+        raise ImportError('--scheduler needs Dask: pip install ".[dask]"') from None
+    with Client(address, timeout=10, set_as_default=False) as client:
+        if not client.nthreads():
+            print(f"Waiting for a worker to join {address}", file=sys.stderr)
+        try:
+            yield (
+                lambda *call: client.submit(*call, pure=False),
+                lambda: max(1, sum(client.nthreads().values())),
+            )
+        except KilledWorker as error:
+            raise ChildProcessError(f"Dask gave up on a chunk of runs: {error}") from None
