@@ -6,7 +6,8 @@ single atomic replacement saves everything, and a checksum covers it all.
 
 import json
 import zlib
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +20,7 @@ from forager_abm.params.declaring import Loaded
 
 FORMAT_VERSION = 1
 BRAIN_FILE, SETTINGS_FILE = "brain.safetensors", "settings.json"
+LOG_FILE, CURVE_FILE = "training.csv", "learning-curve.png"  # what training adds
 SHIPPED = ("best", "early", "grid")
 SHIPPED_FOLDER = Path(__file__).parent / "data/checkpoints"
 MAX_BYTES = 4_000_000_000
@@ -48,16 +50,14 @@ class Checkpoint(Loaded):
         write_text(Path(folder) / SETTINGS_FILE, text)
 
 
-def find_checkpoint(name: PathLike) -> Path:
-    """The safetensors file of a shipped checkpoint, of a folder, or of a file in that folder."""
+@cache
+def shipped(name: str) -> Checkpoint:
+    return replace(_read(SHIPPED_FOLDER / name), name=name)
+
+
+def _find(name: PathLike) -> Path:
+    """The safetensors file, given itself, its folder or the settings beside it."""
     path = Path(name)
-    if name in SHIPPED:
-        if (path / BRAIN_FILE).exists():
-            raise ValueError(
-                f"checkpoint {name} is both shipped and a folder here: write ./{name} for the "
-                "folder, or run from another place for the shipped one"
-            )
-        path = SHIPPED_FOLDER / path
     if path.suffix == ".safetensors" and path.is_file():
         return path
     file = (path.parent if path.name == SETTINGS_FILE else path) / BRAIN_FILE
@@ -71,6 +71,13 @@ def find_checkpoint(name: PathLike) -> Path:
 
 def load_checkpoint(name: PathLike | Checkpoint, world: str) -> Checkpoint:
     """Read and check a saved brain for this world."""
+    if name in SHIPPED:
+        if Path(str(name), BRAIN_FILE).exists():
+            raise ValueError(
+                f"checkpoint {name} is both shipped and a folder here: write ./{name} for the "
+                "folder, or run from another place for the shipped one"
+            )
+        name = shipped(str(name))
     saved = name if isinstance(name, Checkpoint) else _read(name)
     if saved.world != world:
         raise ValueError(f"checkpoint {name} is for the {saved.world} world, not the {world} world")
@@ -78,7 +85,7 @@ def load_checkpoint(name: PathLike | Checkpoint, world: str) -> Checkpoint:
 
 
 def _read(name: PathLike) -> Checkpoint:
-    path = find_checkpoint(name)
+    path = _find(name)
     if path.stat().st_size > MAX_BYTES:
         raise ValueError(f"checkpoint {name} is past the limit of {MAX_BYTES:,} bytes")
     try:

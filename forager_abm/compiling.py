@@ -6,7 +6,6 @@ To stop a debugger inside a kernel too, set NUMBA_DISABLE_JIT=1.
 """
 
 import hashlib
-from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
 from functools import wraps
@@ -27,7 +26,7 @@ _RULE_OPTIONS = {
     "error_model": "numpy",
 }
 _COMPILED_SOURCES = ("*.py", "worlds/*.py", "brains/*.py", "engine/*.py", "neural/worlds.py")
-_methods: dict[str, dict[type, FunctionType]] = defaultdict(dict)
+_taught: set[str] = set()
 _types: dict[Any, Any] = {}
 
 
@@ -50,9 +49,8 @@ def compilable[T: type](named_tuple: T) -> T:
     """Let kernels call the methods of this named tuple."""
     for name, method in vars(named_tuple).items():
         if isinstance(method, FunctionType) and not name.startswith("_"):
-            if name not in _methods:
+            if name not in _taught:
                 _teach_numba(name, method)
-            _methods[name][named_tuple] = method
     typeof_impl.register(named_tuple, _remembered_type)
     return named_tuple
 
@@ -72,13 +70,14 @@ def _type_key(value: Any) -> Any:
 
 
 def _teach_numba(name: str, example: FunctionType) -> None:
+    _taught.add(name)
     # A compiled call would return copies of a world's records, so `pick` must not be a call.
     options = {"inline": "always" if name == "pick" else "never", "jit_options": _RULE_OPTIONS}
 
     @overload_method(numba.types.BaseNamedTuple, name, strict=False, **options)
     @wraps(example)  # so methods of one name must take the same arguments
     def choose(self: Any, *_: Any) -> FunctionType | None:
-        return _methods[name].get(self.instance_class)
+        return getattr(self.instance_class, name, None)
 
 
 def kernel[F: Callable[..., Any]](function: F) -> F:

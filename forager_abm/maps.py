@@ -115,7 +115,7 @@ def _built_in(name: str) -> GridMap:
     return parse_map((Path(__file__).parent / "data/maps" / f"{name}.txt").read_text(), name)
 
 
-def parse_map(text: str, name: str = "the map") -> GridMap:
+def parse_map(text: str, name: str = "the map", max_side: int = MAX_SIDE) -> GridMap:
     """Read a map's text, in either case, with or without separators between its cells."""
     text = re.sub(r"[\"\ufeff]", "", text)
     lines = [pair for pair in enumerate(text.splitlines(), 1) if re.search(r"[^\s,;]", pair[1])]
@@ -123,9 +123,9 @@ def parse_map(text: str, name: str = "the map") -> GridMap:
         raise ValueError(f"{name} is empty")
     rows = [re.sub(r"[\s,;]", "", line) for _, line in lines]
     width = len(rows[0])
-    if max(width, len(rows)) > MAX_SIDE:
+    if max(width, len(rows)) > max_side:
         raise ValueError(
-            f"{name} is {width} by {len(rows)} cells, past the limit of {MAX_SIDE} by {MAX_SIDE}"
+            f"{name} is {width} by {len(rows)} cells, past the limit of {max_side} by {max_side}"
         )
     for (number, line), row in zip(lines, rows, strict=True):
         where = f"{name}, line {number}"

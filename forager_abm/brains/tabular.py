@@ -23,6 +23,8 @@ class Mind:
 
     table: Index
     next_action: int  # SARSA chooses one step ahead
+    alpha: float
+    gamma: float
     old_value: float
     next_value: float
     new_value: float
@@ -96,6 +98,7 @@ class TabularBrain(NamedTuple):
         q[move.state, move.action] = new_value
 
         mind.old_value, mind.next_value, mind.new_value = old_value, next_value, new_value
+        mind.alpha, mind.gamma = alpha, self.gamma
         if self.visits[table, move.state, move.action] == 0:
             self.tallies[table].q_size += 1
         self.visits[table, move.state, move.action] += 1

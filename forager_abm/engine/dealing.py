@@ -10,7 +10,7 @@ from forager_abm.brains.recurrent import make_recurrent
 from forager_abm.brains.tabular import make_tabular
 from forager_abm.brains.user import UserBrain, load_brain
 from forager_abm.chance import stream
-from forager_abm.checkpoints import SHIPPED_FOLDER, load_checkpoint
+from forager_abm.checkpoints import load_checkpoint, shipped
 from forager_abm.engine.optimum import solution_for
 from forager_abm.engine.saving import check_same_ground, restore_tables
 from forager_abm.files import inert
@@ -26,7 +26,7 @@ def with_checkpoint[P: RunParams](params: P) -> P:
     """Load the checkpoint that a run needs, if any. It names the brain, unless the user has."""
     name = params.checkpoint
     if name is None and "recurrent" in params.brain:
-        name = SHIPPED_FOLDER / DEFAULT_CHECKPOINTS[params.world]
+        name = shipped(DEFAULT_CHECKPOINTS[params.world])
     if name is None:
         return params
     saved = load_checkpoint(name, params.world)

@@ -26,6 +26,12 @@ def has_table(run: Run) -> np.ndarray:
     return np.array([isinstance(brain, TabularBrain) for brain in run.brains])
 
 
+def first_learner(run: Run) -> int | None:
+    """The first forager with a Q-table: the one whose epsilon and table size are monitored."""
+    learners = np.flatnonzero(has_table(run))
+    return int(learners[0]) if len(learners) else None
+
+
 def history_columns(world: str, tabular: bool, mixed: bool) -> tuple[str, ...]:
     """The history's columns, given whether any brain is tabular and whether brains differ."""
     shared = ("episode", "forager", "steps", "reward")

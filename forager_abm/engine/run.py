@@ -112,10 +112,21 @@ class Run:
                 if isinstance(brain, TabularBrain):
                     brain.schedule.now.epsilon = params.epsilon
         self.params, self.world = params, _under_new_rules(self.world, params)
-        self.log, self.changed = self.log._replace(judge=NO_JUDGE), True
+        self.changed |= changes.keys() != {"episodes"}
+        if params.episodes != len(self.log.rows):
+            self._resize_log(params.episodes)
+        self.log = self.log._replace(judge=NO_JUDGE)
+
+    def _resize_log(self, episodes: int) -> None:
+        if self.finished:  # back to training, perhaps from the middle of a test
+            self.end_test()
+            self.changed = True
+        rows = np.zeros((episodes, self.params.foragers), EPISODE_ROW)
+        rows[: self.episodes_done] = self.rows
+        self.log = self.log._replace(rows=rows)
 
     def _distinct_brains(self) -> list[Brain]:
-        """Those that can refuse a change come first, before any other has taken it."""
+        """One that can refuse a change comes first, before any other has taken it."""
         distinct = {id(brain): brain for brain in self.brains}.values()
         return sorted(distinct, key=lambda brain: not isinstance(brain, OptimalBrain))
 
@@ -125,6 +136,8 @@ class Run:
         live = {name for name, control in old.controls().items() if control.live} | {"map"}
         if fixed := [name for name, value in new if name not in live and value != dict(old)[name]]:
             raise ValueError(f"{', '.join(fixed)} cannot change in mid-run: make a new model")
+        if old.episodes != new.episodes <= self.episodes_done:
+            raise ValueError(f"episodes must be more than the {self.episodes_done} already done")
         if isinstance(old, GridParams) and isinstance(new, GridParams):
             if (new.map.width, new.map.height) != (old.map.width, old.map.height):
                 raise ValueError("map cannot change its size in mid-run: make a new model")

@@ -110,6 +110,7 @@ class ForagerModel(mesa.Model):
     def set_parameters(self, **changes: Any) -> None:
         """Change parameters in mid-run. The foragers keep what they have learnt."""
         self.run.change(**changes)
+        self.running = not self.run.finished
         self._catch_up()
 
     def _catch_up(self) -> None:

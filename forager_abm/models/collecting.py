@@ -20,8 +20,7 @@ class EpisodeCollector(mesa.DataCollector):
 
     def __init__(self, run: Run) -> None:
         super().__init__(model_reporters={name: name for name in REPORTERS})
-        tabular = np.flatnonzero(results.has_table(run))
-        self._learner = int(tabular[0]) if len(tabular) else None
+        self._learner = results.first_learner(run)
         self._episode = -1
         self.catch_up(run)
 

@@ -12,14 +12,20 @@ import pandas as pd
 import torch
 from tqdm import tqdm
 
-from forager_abm.checkpoints import BRAIN_FILE, SETTINGS_FILE, Checkpoint, load_checkpoint
+from forager_abm.checkpoints import (
+    BRAIN_FILE,
+    CURVE_FILE,
+    LOG_FILE,
+    SETTINGS_FILE,
+    Checkpoint,
+    load_checkpoint,
+)
 from forager_abm.files import PathLike, refuse_to_overwrite, write_text
 from forager_abm.neural.ppo import PPO
 from forager_abm.neural.snapshots import restore_snapshot, take_snapshot, weights_of
 from forager_abm.params import Seed, choose_seed, of_world
 from forager_abm.params.training import TRAININGS, Training
 
-LOG_FILE, CURVE_FILE = "training.csv", "learning-curve.png"
 LOG_COLUMNS = (
     "iteration",
     "steps",

@@ -1,8 +1,12 @@
 """The settings of `forager analyze`."""
 
-from typing import Any
+from typing import Any, Self
+
+from pydantic import model_validator
 
 from forager_abm.params.declaring import CheckpointName, Params, declare
+
+MAX_STEPS = 2_000_000
 
 
 class AnalysisParams(Params):
@@ -24,3 +28,11 @@ class AnalysisParams(Params):
     decoding_obs_std: float = declare(
         0.6, "The noise under which beliefs are decoded.", ge=0, le=10
     )
+
+    @model_validator(mode="after")
+    def _check_size(self) -> Self:
+        if self.episodes * self.max_steps_per_episode > MAX_STEPS:
+            raise ValueError(
+                f"episodes times max_steps_per_episode is past the limit of {MAX_STEPS:,}"
+            )
+        return self

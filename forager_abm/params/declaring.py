@@ -88,10 +88,13 @@ class Params(BaseModel):
             if isinstance(note, Control)
         }
 
+    def given(self) -> dict[str, Any]:
+        """The values that were set, and not left to their defaults."""
+        return {name: getattr(self, name) for name in self.model_fields_set}
+
     def but(self, **changes: Any) -> Self:
         """A checked copy with some values changed."""
-        given = {name: getattr(self, name) for name in self.model_fields_set}
-        return type(self)(**given | changes)
+        return type(self)(**self.given() | changes)
 
 
 def of_world[T](world: str, choices: dict[str, T]) -> T:

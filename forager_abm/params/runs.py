@@ -53,7 +53,7 @@ class RunParams(Task):
         Control("Shared brain", "Simulation", live=False),
     )
     episodes: Steps = declare(
-        500, "Episodes in the run.", Control("Episodes", "Simulation", (10, 2000, 10), False)
+        500, "Episodes in the run.", Control("Episodes", "Simulation", (10, 2000, 10))
     )
     checkpoint: CheckpointName = declare(
         None, "The folder of a saved brain, or a shipped one: best, early or grid."

@@ -67,11 +67,12 @@ class PatchTask(Task):
 
     max_steps_per_episode: Steps = _episode_length(1000, "Steps in every episode.", live=False)
     mean_intervals: tuple[Interval, Interval, Interval] = declare(
-        (3, 6, 9), "The patches' mean steps from a push to the next reward, shuffled each episode."
+        (3, 6, 9), "The patches' mean steps from a push to the next reward."
     )
     interval_shape: float = declare(
         10, "Shape of the intervals' Gamma distribution: larger is more regular.", gt=0, le=1e12
     )
+    shuffle_patches: bool = declare(True, "Deal the means to the patches anew for each episode.")
     push_cost: float = declare(
         0.01, "What every push costs.", Control("Push cost", "World", (0, 0.5, 0.01))
     )

@@ -95,7 +95,8 @@ class Training(Task):
             raise ValueError("give the budget as steps or as iterations, not both")
         reference = str(values.get("preset")).strip().lower() == "reference"
         preset = (REFERENCE if reference else FAST[cls.world]) | values
-        return preset | {"iterations": None} if "steps" in values else preset
+        unwanted = "iterations" if "steps" in values else "steps" * bool(values.get("iterations"))
+        return {name: value for name, value in preset.items() if name != unwanted}
 
     @model_validator(mode="after")
     def _check_batch(self) -> Self:

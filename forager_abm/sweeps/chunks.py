@@ -70,8 +70,7 @@ class Job:
         if training:
             from forager_abm.neural.training import train
 
-            settings = {name: getattr(training, name) for name in training.model_fields_set}
-            trained = train(params.world, seed=seed, progress=False, **settings)
+            trained = train(params.world, seed=seed, progress=False, **training.given())
             params = params.but(checkpoint=trained.checkpoint)
         run = Run(params, seed, judged=True)
         run.advance()

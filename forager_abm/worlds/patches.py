@@ -51,6 +51,7 @@ class Patch:
 class PatchRules(NamedTuple):
     mean_intervals: tuple[float, float, float]
     interval_shape: float
+    shuffle_patches: bool
     push_cost: float
     obs_std: float
     obs_std_max: float
@@ -129,7 +130,8 @@ class PatchWorld(NamedTuple):
         means = self.patches["mean"]
         for index in range(PATCHES):
             means[index] = self.rules.mean_intervals[index]
-        shuffle(means, self.rng)
+        if self.rules.shuffle_patches:
+            shuffle(means, self.rng)
         for index in range(PATCHES):
             self.restart(self.patches[index])
         drawn = self.rng.random() * self.rules.obs_std_max

@@ -1,0 +1,196 @@
+"""The patch page: cues, beliefs and reward rates, and training a new agent."""
+
+import time
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from forager_abm.brains.bayes import make_bayes
+from forager_abm.brains.recurrent import RecurrentBrain
+from forager_abm.checkpoints import Checkpoint
+from forager_abm.engine.recording import record_last
+from forager_abm.engine.run import Run
+from forager_abm.models.base import ForagerModel
+from forager_abm.models.patches import PatchModel
+from forager_abm.params import PatchParams, RunParams
+from forager_abm.protocols import PATCHES, Observation
+from forager_abm.ui.session import Message, Session, mean_rewards, number
+from forager_abm.ui.trainer import Trainer
+
+MOST_FRAMES = 40
+YOUR_STEPS = 100
+BASELINES = ("random", "bayes", "oracle")
+
+
+class PatchSession(Session):
+    model_class = PatchModel
+    trainer: Trainer | None = None
+    trained: Checkpoint | None = None
+
+    def parameters(self, params: RunParams) -> dict[str, Any]:
+        mine = self.trained and "recurrent" in params.brain
+        return params.given() | ({"checkpoint": self.trained} if mine else {})
+
+    def restart(self, model: ForagerModel) -> None:
+        super().restart(model)
+        self.observer = make_bayes(model.params)  # looks over forager 0's shoulder
+        self.observer_is_lost = False  # it has missed steps of this episode
+        self.counted_from = self._earned()
+
+    def announce(self) -> None:
+        self.observer = self.observer._replace(push_cost=self.model.params.push_cost)
+        self.counted_from = self._earned()  # a rate from before a change would mislead
+        super().announce()
+
+    def close(self) -> None:
+        super().close()
+        self.do_cancel({})
+
+    def do_advance(self, request: Message) -> Message:
+        frames = []
+        for _ in range(min(max(1, int(request["cycles"])), MOST_FRAMES)):
+            frames.append(self.play(self.model))
+            if time.perf_counter() > self.deadline:
+                break
+        return {"frames": frames}
+
+    def do_finish(self, request: Message) -> Message:
+        self.observer_is_lost = True
+        return super().do_finish(request) | {"skipped": True}
+
+    def play(self, model: ForagerModel) -> Message:
+        """What was there to see when the foragers chose, and what came of it."""
+        world: Any = model.run.world
+        is_agent = model is self.model
+        if world.is_over() and model.run.episodes_done >= model.params.episodes - 1:
+            model.step()  # this cycle only closes the episode
+        fresh = world.is_over() or world.episode.clock == 0
+        seen = world.features[0] * (not fresh)
+        truth = np.minimum(world.patches["elapsed"] / world.patches["interval"], 1) * (not fresh)
+        model.step()
+        frame = {
+            "cues": seen[:PATCHES].round(3).tolist(),
+            "truth": truth.round(3).tolist(),
+            "means": world.patches["mean"].tolist(),
+            "actions": world.bodies["action"].tolist(),
+            "paid": (world.bodies["reward"] + model.params.push_cost > 0.5).tolist(),
+            "who": "agent" if is_agent else "you",
+        }
+        return frame | (self._beliefs(seen, fresh) if is_agent else {}) | self.frame()
+
+    def _beliefs(self, seen: np.ndarray, fresh: bool) -> Message:
+        beliefs = {}
+        if fresh:
+            self.observer.end_episode()
+            self.observer_is_lost = False
+        elif self.observer_is_lost and self.model.run.world.episode.clock == 2:
+            self._beliefs(np.zeros_like(seen), fresh=True)  # it missed only the blank first sight
+        if not self.observer_is_lost:
+            self.observer.act(Observation(0, 0, seen, False))
+            beliefs["bayes"] = self.observer.beliefs["readiness"][0].round(3).tolist()
+        if isinstance(brain := self.model.run.brains[0], RecurrentBrain):
+            weights, bias = _readout(self.model.params.checkpoint)
+            beliefs["decoded"] = (weights @ brain.hidden(0) + bias).round(3).tolist()
+        return beliefs
+
+    def frame(self) -> Message:
+        run = self.model.run
+        world: Any = run.world
+        monitors = {
+            "Episode": str(run.episodes_done),
+            "Step": str(world.episode.clock),
+            "Current Reward": number(world.bodies[0].episode_reward, 1),
+            "Pushes": str(world.bodies[0].pushes),
+            "Cue Noise": number(world.episode.obs_std),
+        }
+        return {"monitors": monitors}
+
+    def scene(self) -> Message:
+        params = self.model.params
+        name = "your agent" if self.trained and params.checkpoint else self.model.run.brain_name(0)
+        return {
+            "episodes": params.episodes,
+            "length": params.max_steps_per_episode,
+            "label": name,
+            "baselines": _baselines(params.obs_std, params.push_cost),
+        }
+
+    def _earned(self) -> np.ndarray:
+        """The agent's reward and steps so far, test episodes included."""
+        run = self.model.run
+        whole = mean_rewards(run).sum() + sum(rows["reward"].mean() for rows in self.model.tests)
+        steps = (run.episodes_done + len(self.model.tests)) * run.params.max_steps_per_episode
+        reward = whole + run.world.bodies["episode_reward"].mean()
+        return np.array([reward, steps + run.world.episode.clock])
+
+    def news(self, known: int) -> Message:
+        reward, steps = self._earned() - self.counted_from
+        rate = round(reward / steps, 3) if steps else None
+        return super().news(known) | {"rate": rate, "score": self._score()}
+
+    def make_player(self, attempt: int, **changes: Any) -> ForagerModel:
+        return super().make_player(attempt, max_steps_per_episode=YOUR_STEPS)
+
+    def do_join(self, request: Message) -> Message:
+        """The agent plays the same short game first, to give the score to beat."""
+        reply = super().do_join(request)
+        game = self.model.params.but(brain=self.model.params.brain[0], foragers=1)
+        rival = Run(game.but(episodes=1, max_steps_per_episode=YOUR_STEPS), self.player.seed)  # type: ignore[union-attr]
+        rival.advance()
+        self.to_beat = float(rival.rows["reward"].sum())
+        return reply
+
+    def _score(self) -> str:
+        if not self.player:
+            return ""
+        world = self.player.run.world
+        yours = f"You: {world.bodies[0].episode_reward:.1f} after {world.episode.clock} steps."
+        again = " Any key starts again." if world.is_over() else ""
+        return f"{yours} A fresh {self.model.run.brain_name(0)} agent: {self.to_beat:.1f} in {YOUR_STEPS}.{again}"
+
+    def do_train(self, request: Message) -> Message:
+        """Start training, or say how it goes. Ask until it stops."""
+        if request.get("anew"):
+            self.do_cancel(request)
+            self.trainer = Trainer(self.choices.seed, self.model.params.push_cost)
+        if not self.trainer:
+            return {"stop": True}
+        curve = self.trainer.look()
+        if self.trainer.is_running:
+            return {"training": curve}
+        trainer, self.trainer = self.trainer, None
+        if not trainer.checkpoint:
+            raise ValueError("training stopped before its end")
+        self.trained = trainer.checkpoint
+        self.choose("brain", "recurrent")
+        return {"training": trainer.look(), "stop": True, "trained": True}
+
+    def do_cancel(self, request: Message) -> None:
+        if self.trainer:
+            self.trainer.cancel()
+        self.trainer = None
+
+
+@lru_cache(maxsize=256)
+def _baselines(obs_std: float | None, push_cost: float) -> dict[str, float]:
+    """Each baseline's reward per step, alone in this world."""
+    rates = {}
+    for brain in BASELINES:
+        run = Run(PatchParams(brain=brain, obs_std=obs_std, push_cost=push_cost, episodes=15), 0)
+        run.advance()
+        rates[brain] = round(run.rows["reward"].sum() / run.rows["steps"].sum(), 3)
+    return rates
+
+
+@lru_cache(maxsize=64)
+def _readout(checkpoint: Checkpoint) -> tuple[np.ndarray, np.ndarray]:
+    """A linear readout of the noise-free cues from this brain's LSTM, fitted over drawn noise."""
+    from forager_abm.analysis.beliefs import fit_readout
+
+    params = PatchParams(
+        checkpoint=checkpoint, episodes=40, max_steps_per_episode=500, obs_std_max=1.5
+    )
+    trace = record_last(Run(params, 0), params.episodes, with_memory=True)
+    readout = fit_readout(trace.memory, trace.readiness)
+    return readout.coef_, readout.intercept_

@@ -1,0 +1,62 @@
+// Charts are drawn by the ECharts that comes with Solara, so they work offline.
+
+const CHART_TEXT = { fontFamily: FONT, fontSize: 14, color: "#4a5568" };
+
+class Chart {
+  // `describe` gives the chart's options. It is called at most once for each `refresh`.
+  constructor(element, describe) {
+    Object.assign(this, { element, describe, stale: true });
+    if (!element) return;
+    const source = new URL(`${window.solara.cdn}/echarts@5.4.0/dist/echarts.esm.min.js`, document.baseURI);
+    import(source.href).then((echarts) => {
+      if (this.closed) return;
+      this.chart = echarts.init(element);
+      this.observer = new ResizeObserver(() => this.chart.resize());
+      this.observer.observe(element);
+    });
+  }
+
+  refresh() {
+    this.stale = true;
+  }
+
+  // Says whether it drew, so that two charts need not share one frame of the screen.
+  draw() {
+    if (!this.chart || !this.stale) return false;
+    this.stale = false;
+    const options = this.describe();
+    if (options) this.chart.setOption(options, { replaceMerge: "series" });
+    return true;
+  }
+
+  close() {
+    this.closed = true;
+    this.observer?.disconnect();
+    this.chart?.dispose();
+  }
+}
+
+function chartOptions(title, xAxis, yAxis, series, legend = []) {
+  const axis = { type: "value", axisLabel: CHART_TEXT, nameTextStyle: CHART_TEXT, splitLine: { lineStyle: { color: "#edf0f5" } } };
+  return {
+    animation: false,
+    title: { text: title, textStyle: { ...CHART_TEXT, fontSize: 16, color: INK } },
+    legend: { data: legend, type: "scroll", left: 150, right: 0, top: 3, itemWidth: 16, itemHeight: 4, icon: "rect", textStyle: CHART_TEXT },
+    grid: { left: 58, right: 24, top: 38, bottom: xAxis.name ? 44 : 24 },
+    xAxis: { ...axis, axisLine: { onZero: false }, nameLocation: "middle", nameGap: 26, ...xAxis },
+    yAxis: { ...axis, splitNumber: 4, ...yAxis },
+    series,
+  };
+}
+
+// A line over episodes 1, 2, 3 and so on.
+function curve(name, values, colour, more = {}) {
+  const data = values.map((value, index) => [index + 1, value]);
+  const showSymbol = values.length === 1;
+  return { type: "line", name, data, color: colour, showSymbol, silent: true, sampling: "lttb", lineStyle: { width: 1.5 }, ...more };
+}
+
+function level(name, value, until, colour) {
+  const data = [0, until].map((x) => [x, value]);
+  return { ...curve(name, [], colour), data, lineStyle: { type: "dashed", width: 2 } };
+}
