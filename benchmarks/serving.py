@@ -15,7 +15,9 @@ from typing import NamedTuple
 from playwright.sync_api import Browser, sync_playwright
 
 ROOT = Path(__file__).parents[1]
-CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+CHROMIUM = next(
+    filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None
+)
 CLASS_HOST = "classroom.test"  # how a class sees the teacher's laptop
 
 
@@ -36,7 +38,13 @@ def serve(*command: str, cwd: Path = ROOT, **environment: str) -> Iterator[Serve
     """Run `python -m <command>`, by default `forager app`, until the block ends."""
     port = free_port()
     url = f"http://127.0.0.1:{port}"
-    arguments = [sys.executable, "-m", *(command or ("forager_abm", "app")), f"--port={port}", "--no-open"]
+    arguments = [
+        sys.executable,
+        "-m",
+        *(command or ("forager_abm", "app")),
+        f"--port={port}",
+        "--no-open",
+    ]
     # An asset that is not installed must fail, and not be fetched from outside.
     environment = os.environ | {"SOLARA_ASSETS_CDN": f"{url}/static/no-cdn/"} | environment
     with subprocess.Popen(arguments, cwd=cwd, env=environment) as process:
@@ -64,6 +72,11 @@ def _wait_for(url: str, process: subprocess.Popen) -> None:
 @contextmanager
 def chromium() -> Iterator[Browser]:
     rules = f"MAP {CLASS_HOST} 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
-    flags = [f"--host-resolver-rules={rules}", "--no-proxy-server", "--disable-quic", "--disable-gpu"]
+    flags = [
+        f"--host-resolver-rules={rules}",
+        "--no-proxy-server",
+        "--disable-quic",
+        "--disable-gpu",
+    ]
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=CHROMIUM, args=flags)

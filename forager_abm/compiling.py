@@ -8,7 +8,7 @@ To stop a debugger inside a kernel too, set NUMBA_DISABLE_JIT=1.
 import hashlib
 from collections.abc import Callable
 from contextlib import suppress
-from functools import wraps
+from functools import partial, wraps
 from pathlib import Path
 from types import FunctionType
 from typing import Any
@@ -19,10 +19,16 @@ from numba.extending import overload_method, register_jitable, typeof_impl
 
 # `_nrt=False` is private to numba. It turns off reference counting, which otherwise costs
 # many times more than the rules themselves.
-_RULE_OPTIONS = {
+_RULE_OPTIONS: dict[str, Any] = {
     "_nrt": False,
     "no_cfunc_wrapper": True,
     "forceinline": True,
+    "error_model": "numpy",
+}
+_KERNEL_OPTIONS: dict[str, Any] = {
+    "_nrt": True,
+    "cache": True,
+    "nogil": True,
     "error_model": "numpy",
 }
 _COMPILED_SOURCES = ("*.py", "worlds/*.py", "brains/*.py", "engine/*.py", "neural/worlds.py")
@@ -48,9 +54,8 @@ def rule[F: Callable[..., Any]](function: F) -> F:
 def compilable[T: type](named_tuple: T) -> T:
     """Let kernels call the methods of this named tuple."""
     for name, method in vars(named_tuple).items():
-        if isinstance(method, FunctionType) and not name.startswith("_"):
-            if name not in _taught:
-                _teach_numba(name, method)
+        if isinstance(method, FunctionType) and name[0] != "_" and name not in _taught:
+            _teach_numba(name, method)
     typeof_impl.register(named_tuple, _remembered_type)
     return named_tuple
 
@@ -72,9 +77,10 @@ def _type_key(value: Any) -> Any:
 def _teach_numba(name: str, example: FunctionType) -> None:
     _taught.add(name)
     # A compiled call would return copies of a world's records, so `pick` must not be a call.
-    options = {"inline": "always" if name == "pick" else "never", "jit_options": _RULE_OPTIONS}
+    options: dict[str, Any] = {"inline": "always"} if name == "pick" else {}
+    options |= {"jit_options": _RULE_OPTIONS, "strict": False}
 
-    @overload_method(numba.types.BaseNamedTuple, name, strict=False, **options)
+    @overload_method(numba.types.BaseNamedTuple, name, **options)
     @wraps(example)  # so methods of one name must take the same arguments
     def choose(self: Any, *_: Any) -> FunctionType | None:
         return getattr(self.instance_class, name, None)
@@ -85,9 +91,19 @@ def kernel[F: Callable[..., Any]](function: F) -> F:
     # numba's cache notices edits to the kernel's own file only. Its files are named after the
     # function, so a fingerprint in the name makes it notice an edit to any rule.
     function.__qualname__ += f"_{FINGERPRINT}"
-    compiled = numba.njit(cache=True, nogil=True, _nrt=True, error_model="numpy")(function)
-    with suppress(AttributeError, OSError):  # compiling is off, or the cache is not ours
-        for file in Path(compiled.stats.cache_path).glob(f"*.{function.__name__}_*.nb?"):
+    compiled = numba.njit(**_KERNEL_OPTIONS)(function)
+    if not numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
+        cache = compiled._cache
+        cache.save_overload = partial(_save, cache.save_overload, cache.cache_path, function)
+    return compiled
+
+
+def _save(save: Callable[..., None], folder: str, function: Any, *code: Any) -> None:
+    """Cache new code and drop outdated code, one process at a time: numba takes no lock."""
+    from filelock import FileLock
+
+    with suppress(OSError), FileLock(Path(folder, "numba.lock")):  # a full disk only costs time
+        for file in Path(folder).glob(f"*.{function.__name__}_*.nb?"):
             if FINGERPRINT not in file.name:
                 file.unlink()
-    return compiled
+        save(*code)

@@ -25,9 +25,9 @@ _structs: dict[np.dtype, Any] = {}
 
 
 def record[T: type](declared: T) -> T:
-    """Turn a class of `int`, `Index`, `float` and `bool` fields into a record. All start at zero."""
+    """Make a record of a class of `int`, `Index`, `float` and `bool` fields. All start at 0."""
     fields = [(name, _C_TYPES[kind]) for name, kind in declared.__annotations__.items()]
-    members = {"_fields_": fields, "__slots__": (), "__repr__": _show}
+    members = {"_fields_": fields, "__repr__": _show}
     members["data"] = property(memoryview)  # where numba looks for a record's bytes
     members |= {"__module__": declared.__module__, "__doc__": declared.__doc__}
     struct: Any = type(declared.__name__, (ctypes.Structure,), members)

@@ -68,7 +68,8 @@ def slope(x: np.ndarray, y: np.ndarray, rng: np.random.Generator) -> Estimate:
     weights = np.vstack([np.ones(count), rng.multinomial(count, [1 / count] * count, RESAMPLES)])
     n, sx, sy, sxx, sxy = sums @ weights.T
     slopes = _ratio(n * sxy - sx * sy, n * sxx - sx * sx)
-    return Estimate(slopes[0], *np.quantile(slopes[1:], [0.025, 0.975]), count)
+    low, high = np.quantile(slopes[1:], [0.025, 0.975])
+    return Estimate(slopes[0], low, high, count)
 
 
 def _ratio(top: np.ndarray, bottom: np.ndarray) -> np.ndarray:

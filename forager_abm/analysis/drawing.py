@@ -64,7 +64,7 @@ def decoding(drawing: Figure, table: pd.DataFrame) -> None:
     drawing.set_size_inches(5.4, 3.8)
     axes = drawing.subplots()
     _bars(axes, table, "condition", list(CONDITIONS), "readout")
-    axes.plot([-0.2], [published.DECODING_R2], **PUBLISHED | {"label": "published (noise 0.6)"})
+    axes.plot([-0.2], [published.DECODING_R2], **PUBLISHED)
     axes.set(ylabel="R² of the noise-free cue, on fresh episodes", ylim=(None, 1))
     _legend(drawing, axes)
 

@@ -11,6 +11,5 @@ AGAINST_NOISE = {
     "share_rewarded": {0.0: 0.91, 2.0: 0.62},
     "interval_slope": {0.0: 0.94, 1.2: 0.8, 2.0: 0.56},
 }
-DECODING_OBS_STD = 0.6
-DECODING_R2 = 0.883  # scored on the data that it was fitted to
+DECODING_R2 = 0.883  # at noise 0.6, scored on the data that it was fitted to
 ERROR_CORRELATIONS = {"fast": 0.33, "middle": 0.51, "slow": 0.64}

@@ -23,7 +23,7 @@ from forager_abm.protocols import (
 )
 from forager_abm.records import columns
 
-THRESHOLDS = np.array([0.6, 0.75, 0.8])  # tuned, for the fast, middle and slow mean
+THRESHOLDS = np.array([0.75, 0.82, 0.85])  # tuned, for the fast, middle and slow mean
 ORDERS = np.array(list(permutations(range(PATCHES))))
 LONGEST_INTERVAL = 5000
 LEAST_NOISE = 1e-6  # so that a noise-free cue still has a density

@@ -2,6 +2,7 @@
 
 import os
 import sys
+from typing import Any
 
 from cyclopts import App, Parameter
 
@@ -14,9 +15,9 @@ app = App(
     default_parameter=Parameter(group=OPTIONS, negative_none=()),
     result_action="return_value",
 )
-for command in (serving.app, running.run, running.solve, training.train):
-    app.command(command)
-for command in (studying.analyze, studying.sweep, studying.plot):
+COMMANDS: list[Any] = [serving.app, running.run, running.solve, training.train]
+COMMANDS += [studying.analyze, studying.sweep, studying.plot]
+for command in COMMANDS:
     app.command(command)
 
 

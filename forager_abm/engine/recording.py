@@ -82,10 +82,10 @@ def record_last(run: Run, episodes: int, with_memory: bool = False) -> Trace:
         memory = brain.hidden(0)
     shape = episodes, length
     trace = Trace(
-        np.zeros(shape, np.int8),
-        np.zeros(shape),
-        *np.zeros((4, *shape, PATCHES)),
-        np.zeros((*shape, len(memory)), np.float32),
+        actions=np.zeros(shape, np.int8),
+        rewards=np.zeros(shape),
+        memory=np.zeros((*shape, len(memory)), np.float32),
+        **{name: np.zeros((*shape, PATCHES)) for name in ("means", "elapsed", "intervals", "cues")},
     )
     at = Cursor()
     at.episode = -1 if run.cycles else 0  # the next cycle closes the last unrecorded episode

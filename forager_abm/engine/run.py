@@ -103,7 +103,7 @@ class Run:
             left -= block
 
     def change(self, **changes: Any) -> None:
-        """Change parameters in mid-run, and keep what has been learnt. On an error, none changes."""
+        """Change parameters in mid-run, and keep what has been learnt. An error changes none."""
         params = self._changed_params(changes)
         retuned = {id(brain): _retuned(brain, params) for brain in self._distinct_brains()}
         self._seat([retuned[id(brain)] for brain in self.brains])
@@ -138,9 +138,9 @@ class Run:
             raise ValueError(f"{', '.join(fixed)} cannot change in mid-run: make a new model")
         if old.episodes != new.episodes <= self.episodes_done:
             raise ValueError(f"episodes must be more than the {self.episodes_done} already done")
-        if isinstance(old, GridParams) and isinstance(new, GridParams):
-            if (new.map.width, new.map.height) != (old.map.width, old.map.height):
-                raise ValueError("map cannot change its size in mid-run: make a new model")
+        maps = [params.map for params in (old, new) if isinstance(params, GridParams)]
+        if len({(grid_map.width, grid_map.height) for grid_map in maps}) > 1:
+            raise ValueError("map cannot change its size in mid-run: make a new model")
         return new
 
 

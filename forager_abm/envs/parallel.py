@@ -18,7 +18,8 @@ class ForagersEnv(ParallelEnv):
     def __init__(self, world: str, render_mode: str | None = None, **parameters: Any) -> None:
         self.stage, self.render_mode = Stage(world, render_mode, parameters), render_mode
         self.index = {f"forager_{index}": index for index in range(self.stage.params.foragers)}
-        self.possible_agents, self.agents = list(self.index), []
+        self.possible_agents = list(self.index)
+        self.agents: list[str] = []
         self.observation_spaces = {agent: self.stage.observation_space() for agent in self.index}
         self.action_spaces = {agent: spaces.Discrete(ACTIONS) for agent in self.index}
 

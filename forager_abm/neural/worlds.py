@@ -1,6 +1,6 @@
 """Hundreds of worlds side by side, under the same rules as the Mesa models."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -38,7 +38,7 @@ def changing_parts(world: World) -> tuple[str, ...]:
 
 def stack_worlds(params: RunParams, count: int, stagger: bool, rng: np.random.Generator) -> World:
     """One world whose changing parts each have a further, first axis. `pick` takes one out."""
-    world = make_world(params, rng)
+    world: Any = make_world(params, rng)
     parts = {name: np.asarray(getattr(world, name)) for name in changing_parts(world)}
     worlds = world._replace(**{name: np.stack([part] * count) for name, part in parts.items()})
     features = world.features.shape[-1]

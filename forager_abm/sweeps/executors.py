@@ -13,6 +13,7 @@ from typing import Any
 
 import cloudpickle
 import loky
+from tqdm.auto import tqdm
 
 from forager_abm.compiling import FINGERPRINT
 from forager_abm.sweeps.chunks import Chunk, Harvest, run_chunk
@@ -114,6 +115,7 @@ def _pool(workers: int) -> Iterator[tuple[Submit, Callable[[], int]]]:
 def _follow_parent(parent: int) -> None:
     """Leave Ctrl-C to the sweep, and never outlive it."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    tqdm.set_lock(threading.RLock())  # batch_run's bar would leave a semaphore behind
 
     def watch() -> None:
         while os.getppid() == parent:

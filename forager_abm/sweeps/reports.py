@@ -1,4 +1,4 @@
-"""The files beside a finished sweep's CSV: its summary, sensitivity indices, failures and record."""
+"""Beside a finished sweep's CSV: its summary, sensitivity indices, failures and record."""
 
 import hashlib
 import json

@@ -53,9 +53,9 @@ def sweep(
         try:
             sweep_to_csv(source or {}, path, workers, scheduler, force, progress, **spec)
         except FailedRunsError as error:
-            error.results = pd.read_csv(path, float_precision="round_trip")
+            error.results = pd.read_csv(path)
             raise
-        return pd.read_csv(path, float_precision="round_trip")
+        return pd.read_csv(path)
 
 
 def sweep_to_csv(

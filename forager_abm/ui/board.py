@@ -46,7 +46,7 @@ class Board(anywidget.AnyWidget):
         markup = _markup(session.choices.world, in_notebook)
         super().__init__(session=session, in_notebook=in_notebook, markup=markup, **traits)
         self.on_msg(self._answer)
-        session.on_change.append(self._nudge)
+        session.on_change.add(self._nudge)
 
     def _answer(self, _widget: Any, request: dict[str, Any], _buffers: Any) -> None:
         reply, buffers = self.session.answer(request)
@@ -56,8 +56,8 @@ class Board(anywidget.AnyWidget):
         self.send({"nudge": True})
 
     def close(self) -> None:
-        if self.session and self._nudge in self.session.on_change:
-            self.session.on_change.remove(self._nudge)
+        if self.session:
+            self.session.on_change.discard(self._nudge)
         super().close()
 
 

@@ -46,7 +46,8 @@ class Choices:
             values["brain"] = [own_brains().get(name, name) for name in values["brain"].split(",")]
         if self.world == "patches":
             return WORLDS[self.world](**values)
-        params = WORLDS[self.world](**{"map": "gama"} | values)
+        values.setdefault("map", "gama")
+        params = WORLDS[self.world](**values)
         return params.but(map=self.layout) if self.layout else params
 
     def but(self, name: str, value: Any) -> Self:

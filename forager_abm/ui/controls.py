@@ -36,8 +36,8 @@ def Controls(session: Session) -> None:
         def listener() -> None:
             refresh(session.scene_number)
 
-        session.on_change.append(listener)
-        return lambda: listener in session.on_change and session.on_change.remove(listener)
+        session.on_change.add(listener)
+        return lambda: session.on_change.discard(listener)
 
     solara.use_effect(follow, [session])
     params, world = session.model.params, session.choices.world

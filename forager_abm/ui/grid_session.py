@@ -140,7 +140,9 @@ class GridSession(Session):
     def news(self, known: int) -> Message:
         run = self.model.run
         lines = max(1, CONSOLE_LINES // run.params.foragers)
-        epsilons = [] if self.learner is None else run.rows["episode_epsilon"][known:, self.learner]
+        epsilons: Any = (
+            [] if self.learner is None else run.rows["episode_epsilon"][known:, self.learner]
+        )
         return super().news(known) | {
             "epsilons": np.round(epsilons, 4).tolist(),
             "console": list(results.console_lines(run, max(known, run.episodes_done - lines))),

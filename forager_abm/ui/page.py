@@ -2,6 +2,7 @@
 
 import os
 import sys
+import warnings
 from functools import partial
 
 import solara
@@ -21,6 +22,7 @@ solara.server.settings.telemetry.mixpanel_enable = False
 solara.server.settings.theme.show_banner = False
 # How long a dropped connection can come back to its run. Solara's own default is a day.
 solara.server.settings.kernel.cull_timeout = os.environ.get("SOLARA_KERNEL_CULL_TIMEOUT", "2m")
+warnings.filterwarnings("ignore", "Cookies with samesite")  # plain HTTP falls back to what we want
 sys.setswitchinterval(0.001)  # one busy visitor's thread lets the others in five times sooner
 
 own_brains()  # a mistake in them stops the server now

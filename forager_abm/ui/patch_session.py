@@ -8,9 +8,11 @@ import numpy as np
 
 from forager_abm.brains.bayes import make_bayes
 from forager_abm.brains.recurrent import RecurrentBrain
+from forager_abm.brains.tabular import TabularBrain
 from forager_abm.checkpoints import Checkpoint
 from forager_abm.engine.recording import record_last
 from forager_abm.engine.run import Run
+from forager_abm.engine.saving import tables_checkpoint
 from forager_abm.models.base import ForagerModel
 from forager_abm.models.patches import PatchModel
 from forager_abm.params import PatchParams, RunParams
@@ -135,8 +137,15 @@ class PatchSession(Session):
     def do_join(self, request: Message) -> Message:
         """The agent plays the same short game first, to give the score to beat."""
         reply = super().do_join(request)
-        game = self.model.params.but(brain=self.model.params.brain[0], foragers=1)
-        rival = Run(game.but(episodes=1, max_steps_per_episode=YOUR_STEPS), self.player.seed)  # type: ignore[union-attr]
+        run, game = (
+            self.model.run,
+            {"foragers": 1, "episodes": 1, "max_steps_per_episode": YOUR_STEPS},
+        )
+        saved: Any = run.params.checkpoint if isinstance(run.brains[0], RecurrentBrain) else None
+        if isinstance(brain := run.brains[0], TabularBrain):  # with what it has learnt so far
+            saved, game["epsilon"] = tables_checkpoint(run.brain_name(0), brain, 0, run.params), 0
+        params = run.params.but(brain=run.params.brain[0], checkpoint=saved, **game)
+        rival = Run(params, self.choices.seed + len(self.scores))
         rival.advance()
         self.to_beat = float(rival.rows["reward"].sum())
         return reply
@@ -147,7 +156,8 @@ class PatchSession(Session):
         world = self.player.run.world
         yours = f"You: {world.bodies[0].episode_reward:.1f} after {world.episode.clock} steps."
         again = " Any key starts again." if world.is_over() else ""
-        return f"{yours} A fresh {self.model.run.brain_name(0)} agent: {self.to_beat:.1f} in {YOUR_STEPS}.{again}"
+        theirs = f"{self.model.run.brain_name(0)}: {self.to_beat:.1f} after {YOUR_STEPS}."
+        return f"{yours} {theirs}{again}"
 
     def do_train(self, request: Message) -> Message:
         """Start training, or say how it goes. Ask until it stops."""

@@ -47,7 +47,7 @@ class Session:
 
     def __init__(self, choices: Choices, model: ForagerModel | None = None) -> None:
         self.choices, self.notice = choices, ""
-        self.on_change: list[Callable[[], None]] = []
+        self.on_change: set[Callable[[], None]] = set()
         self.run_number = self.scene_number = 0
         self.restart(model or self.make_model(choices))
 
@@ -88,7 +88,7 @@ class Session:
 
     def announce(self) -> None:
         self.scene_number += 1
-        for listener in self.on_change:
+        for listener in list(self.on_change):
             listener()
 
     def close(self) -> None:

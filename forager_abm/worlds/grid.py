@@ -9,7 +9,7 @@ Endings       Eating is a true ending for the eater. The episode is cut off at t
 """
 
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -121,9 +121,10 @@ class GridWorld(NamedTuple):
     def report(self, forager: int, row: Row) -> None:
         row["found"] = self.bodies[forager].done
 
-    def pick(self, copy: int) -> "GridWorld":
+    def pick(self: Any, copy: int) -> "GridWorld":
         """One world out of a stack of them."""
-        return GridWorld(*self[:-3], self.episode[copy], self.bodies[copy], self.terrain[copy])
+        own = self.episode[copy], self.bodies[copy], self.terrain[copy]
+        return GridWorld(*self[:-3] + own)
 
     def state_count(self) -> int:
         return len(self.layout)
@@ -142,7 +143,7 @@ class GridWorld(NamedTuple):
         eaten = cells[fed][np.isin(self.layout[cells[fed]], (FOOD, COIN))]
         self.terrain[eaten] = FLOOR
         self.episode.clock = old.episode.clock
-        self.episode.meals_left = min(np.isin(self.terrain, (FOOD, COIN)).sum(), (~fed).sum())
+        self.episode.meals_left = int(min(np.isin(self.terrain, (FOOD, COIN)).sum(), (~fed).sum()))
 
 
 def grid_rules(params: GridParams) -> GridRules:

@@ -8,7 +8,7 @@ Rewards       1 for pushing an armed patch. Every push costs `push_cost`.
 Endings       A true ending, after `max_steps_per_episode` steps.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -149,10 +149,10 @@ class PatchWorld(NamedTuple):
         row["pushes"] = self.bodies[forager].pushes
         row["episode_obs_std"] = self.episode.obs_std
 
-    def pick(self, copy: int) -> "PatchWorld":
+    def pick(self: Any, copy: int) -> "PatchWorld":
         """One world out of a stack of them."""
-        episode, bodies = self.episode[copy], self.bodies[copy]
-        return PatchWorld(*self[:-4], episode, bodies, self.patches[copy], self.features[copy])
+        own = self.episode[copy], self.bodies[copy], self.patches[copy], self.features[copy]
+        return PatchWorld(*self[:-4] + own)
 
     def state_count(self) -> int:
         return self.rules.cue_bins**PATCHES

@@ -82,7 +82,7 @@ def tabulate(
     rewards = np.empty(successors.shape)
     is_end = np.zeros(len(terrain), np.bool_)
     for cell, action, outcome in np.ndindex(successors.shape):
-        target, reward, eats = move(rules, terrain, cell, targets[cell, action, outcome], home)
+        target, reward, eats = move(rules, terrain, cell, int(targets[cell, action, outcome]), home)
         successors[cell, action, outcome] = target
         rewards[cell, action, outcome] = reward
         is_end[target] |= eats

@@ -41,7 +41,7 @@ function chartOptions(title, xAxis, yAxis, series, legend = []) {
   return {
     animation: false,
     title: { text: title, textStyle: { ...CHART_TEXT, fontSize: 16, color: INK } },
-    legend: { data: legend, type: "scroll", left: 150, right: 0, top: 3, itemWidth: 16, itemHeight: 4, icon: "rect", textStyle: CHART_TEXT },
+    legend: { data: legend, type: "scroll", left: 165, right: 0, top: 3, itemWidth: 16, itemHeight: 4, icon: "rect", textStyle: CHART_TEXT },
     grid: { left: 58, right: 24, top: 38, bottom: xAxis.name ? 44 : 24 },
     xAxis: { ...axis, axisLine: { onZero: false }, nameLocation: "middle", nameGap: 26, ...xAxis },
     yAxis: { ...axis, splitNumber: 4, ...yAxis },

@@ -79,11 +79,11 @@ class PatchView {
   rewardChart() {
     const { episodes, length } = this.scene;
     const series = [curve("agent", this.history.map((reward) => reward / length), PATCH_COLOURS.decoded)];
-    return chartOptions("By episode", { min: 0, max: episodes, name: "Episode" }, { max: 0.6 }, series);
+    return chartOptions("Reward per step in each episode", { min: 0, max: episodes, name: "Episode" }, { min: 0, max: 0.6 }, series);
   }
 
   trainingChart() {
     const series = [{ ...curve("agent", [], PATCH_COLOURS.decoded), data: this.curve }];
-    return chartOptions("Training, over all noise from 0 to 1", { min: 0, max: 3, name: "Steps (millions)" }, { max: 0.6 }, series);
+    return chartOptions("Training, over all noise from 0 to 1", { min: 0, max: 3, name: "Steps (millions)" }, { min: 0, max: 0.6 }, series);
   }
 }
