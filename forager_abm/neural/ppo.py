@@ -64,7 +64,7 @@ class PPO:
         settings = self.settings
         left = 1 - self.iteration / settings.total_iterations if settings.anneal else 1.0
         losses = self.improve(
-            self.collect(), settings.learning_rate * left, settings.entropy * left
+            self.collect(), settings.learning_rate * left, settings.entropy * left**2
         )
         self.iteration += 1
         if not np.isfinite(list(losses.values())).all():

@@ -74,6 +74,8 @@ class Params(BaseModel):
         name = problem["loc"][0] if problem["loc"] else ""
         if problem["type"] == "extra_forbidden":
             return f"unknown parameter {name}{did_you_mean(name, cls.model_fields)}"
+        if problem["type"] == "missing":
+            return f"{name} is missing"
         if problem["type"] == "value_error":
             return f"{name}: {problem['ctx']['error']}".removeprefix(": ")
         return f"{name} = {problem['input']!r:.80}: {problem['msg'].replace('Input', 'it')}"

@@ -80,13 +80,15 @@ class App:
         script = """async chart => {
             const source = `${solara.cdn}/echarts@5.4.0/dist/echarts.esm.min.js`;
             const options = (await import(source)).getInstanceByDom(chart)?.getOption();
-            return Object.fromEntries((options?.series ?? []).filter(Boolean).map(s => [s.name, s.data]));
+            const series = (options?.series ?? []).filter(Boolean);
+            return Object.fromEntries(series.map(one => [one.name, one.data]));
         }"""
         return self.part(name).evaluate(script)
 
     def fits(self):
         script = """() => [...document.querySelectorAll('.fg button, .fg dd, .fg canvas, .fg pre')]
-            .map(part => part.getBoundingClientRect()).every(box => box.right <= 1366 && box.bottom <= 768)"""
+            .map(part => part.getBoundingClientRect())
+            .every(box => box.right <= 1366 && box.bottom <= 768)"""
         return self.page.evaluate(script)
 
 

@@ -1,0 +1,72 @@
+"""`forager sweep` as a user runs it: cost per run, a second worker, and peak memory.
+
+python -m benchmarks.sweeps
+"""
+
+import os
+import statistics
+import subprocess
+import sys
+import time
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import mesa
+
+from benchmarks.engine import seconds
+from benchmarks.plain_mesa import PlainModel
+
+
+def sweep(runs: int, workers: int, record: str = "run") -> tuple[float, float]:
+    """The command's seconds, and the peak megabytes of its largest process."""
+    with TemporaryDirectory() as folder:
+        text = f'world = "grid"\nreplicates = {runs}\nrecord = "{record}"'
+        Path(folder, "s.toml").write_text(text)
+        command = [
+            sys.executable,
+            "-m",
+            "forager_abm",
+            "sweep",
+            "s.toml",
+            "--out=s.csv",
+            f"--workers={workers}",
+        ]
+        began = time.perf_counter()
+        with subprocess.Popen(command, cwd=folder, stderr=subprocess.DEVNULL) as process:
+            _, status, usage = os.wait4(process.pid, 0)
+        assert status == 0, "the sweep failed"
+        return time.perf_counter() - began, usage.ru_maxrss / 1024
+
+
+def port() -> float:
+    arguments = {"rng": range(4), "max_steps": 10**6, "display_progress": False}
+    return seconds(lambda: mesa.batch_run(PlainModel, {}, **arguments)) / 4
+
+
+def main() -> None:
+    sweep(10, 1)  # compile
+    for record in ("run", "episode"):
+        rounds = [
+            ((sweep(5010, 1, record)[0] - sweep(10, 1, record)[0]) / 5000, port()) for _ in range(3)
+        ]
+        ours, theirs = map(statistics.median, zip(*rounds, strict=True))
+        print(
+            f"A further run, by {record}: {ours * 1e3:.2f} ms against {theirs * 1e3:.0f}, "
+            f"{theirs / ours:.0f} times faster"
+        )
+    one, two = (statistics.median(sweep(10, workers)[0] for _ in range(5)) for workers in (1, 2))
+    print(f"10 runs: {one:.2f} s with one worker, {two:.2f} s with two")
+    (one, large), (two, _) = sweep(100_000, 1), sweep(100_000, 2)
+    print(
+        f"100,000 runs: {one:.0f} s with one worker, {two:.0f} s with two, "
+        f"{one / two:.2f} times as fast"
+    )
+    small, rows = sweep(10_000, 1)[1], sweep(10_000, 1, "episode")[1]
+    print(
+        f"Peak memory: {small:.0f} MB at 10,000 runs, {large:.0f} at 100,000, "
+        f"{rows:.0f} at 5 million rows"
+    )
+
+
+if __name__ == "__main__":
+    main()
