@@ -107,6 +107,13 @@ def test_beliefs_follow_the_truth_better_than_cues_also_after_a_skip():
     assert errors["bayes"] < errors["decoded"] < errors["cues"] / 5
 
 
+def test_a_visitor_on_the_patches_sees_the_cues_before_choosing():
+    session = SESSIONS["patches"](from_link("world=patches&seed=0"))
+    ask(session, "join")
+    one, two = (ask(session, "key", action=3)["frames"][0] for _ in range(2))
+    assert one["upcoming"]["cues"] == two["cues"] != one["cues"]
+
+
 def test_training_that_nobody_watches_stops(monkeypatch):
     monkeypatch.setattr(trainer, "PATIENCE_SECONDS", 0.5)
     abandoned = trainer.Trainer(0, 0.01)

@@ -10,6 +10,7 @@ from forager_abm.engine.run import Run
 from forager_abm.protocols import PATCHES, Brain, Observation, Row, Transition
 from forager_abm.records import Records, record
 from forager_abm.worlds import PatchWorld
+from forager_abm.worlds.patches import readiness
 
 
 class Trace(NamedTuple):
@@ -26,7 +27,7 @@ class Trace(NamedTuple):
     @property
     def readiness(self) -> np.ndarray:
         """The noise-free cues."""
-        return np.minimum(self.elapsed / self.intervals, 1)
+        return readiness(self.elapsed, self.intervals)
 
 
 @record

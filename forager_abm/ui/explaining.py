@@ -39,7 +39,7 @@ def _between_steps(model: ForagerModel) -> str:
         return "Training is over. Play runs one slow, greedy test episode."
     if model.run.cycles:
         return "This forager has eaten, and waits for the others."
-    return "Press Step to follow one move, or Play to watch it learn."
+    return "Press Step to follow one move, or Play."
 
 
 def _term(value: float) -> str:

@@ -16,9 +16,10 @@ from forager_abm.engine.saving import tables_checkpoint
 from forager_abm.models.base import ForagerModel
 from forager_abm.models.patches import PatchModel
 from forager_abm.params import PatchParams, RunParams
-from forager_abm.protocols import PATCHES, Observation
+from forager_abm.protocols import Observation
 from forager_abm.ui.session import Message, Session, mean_rewards, number
 from forager_abm.ui.trainer import Trainer
+from forager_abm.worlds.patches import readiness
 
 MOST_FRAMES = 40
 YOUR_STEPS = 100
@@ -69,17 +70,16 @@ class PatchSession(Session):
             model.step()  # this cycle only closes the episode
         fresh = world.is_over() or world.episode.clock == 0
         seen = world.features[0] * (not fresh)
-        truth = np.minimum(world.patches["elapsed"] / world.patches["interval"], 1) * (not fresh)
+        before = _sight(world, shown=not fresh)
         model.step()
-        frame = {
-            "cues": seen[:PATCHES].round(3).tolist(),
-            "truth": truth.round(3).tolist(),
+        frame = before | {
             "means": world.patches["mean"].tolist(),
             "actions": world.bodies["action"].tolist(),
             "paid": (world.bodies["reward"] + model.params.push_cost > 0.5).tolist(),
-            "who": "agent" if is_agent else "you",
         }
-        return frame | (self._beliefs(seen, fresh) if is_agent else {}) | self.frame()
+        if is_agent:
+            return frame | self._beliefs(seen, fresh) | self.frame()
+        return frame | {"upcoming": frame | _sight(world) | {"actions": []}} | self.frame()
 
     def _beliefs(self, seen: np.ndarray, fresh: bool) -> Message:
         beliefs = {}
@@ -180,6 +180,13 @@ class PatchSession(Session):
         if self.trainer:
             self.trainer.cancel()
         self.trainer = None
+
+
+def _sight(world: Any, shown: bool = True) -> Message:
+    """The cues, and the noise-free truth behind them. All are 0 as an episode begins."""
+    truth = readiness(world.patches["elapsed"], world.patches["interval"])
+    sights = {"cues": world.patches["cue"], "truth": truth}
+    return {name: (values * shown).round(3).tolist() for name, values in sights.items()}
 
 
 @lru_cache(maxsize=256)

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from forager_abm.chance import shuffle
-from forager_abm.compiling import compilable
+from forager_abm.compiling import compilable, rule
 from forager_abm.params import PatchParams
 from forager_abm.protocols import (
     LAST_ACTION,
@@ -58,6 +58,12 @@ class PatchRules(NamedTuple):
     cue_bins: int
 
 
+@rule
+def readiness(elapsed: Any, interval: Any) -> Any:
+    """The noise-free cue, which is 1 once the patch is armed."""
+    return np.minimum(elapsed / interval, 1.0)
+
+
 @compilable
 class PatchWorld(NamedTuple):
     rules: PatchRules
@@ -97,8 +103,8 @@ class PatchWorld(NamedTuple):
         patch.elapsed += 1
         if patch.pushed:  # also when the push came too early
             self.restart(patch)
-        readiness = min(patch.elapsed / patch.interval, 1.0)
-        patch.cue = readiness * (1 + self.episode.obs_std * self.rng.standard_normal())
+        noise = self.episode.obs_std * self.rng.standard_normal()
+        patch.cue = readiness(patch.elapsed, patch.interval) * (1 + noise)
 
     def restart(self, patch: Patch) -> None:
         shape = self.rules.interval_shape

@@ -38,11 +38,12 @@ class Chart {
 
 function chartOptions(title, xAxis, yAxis, series, legend = []) {
   const axis = { type: "value", axisLabel: CHART_TEXT, nameTextStyle: CHART_TEXT, splitLine: { lineStyle: { color: "#edf0f5" } } };
+  const crowded = legend.length > 2;
   return {
     animation: false,
     title: { text: title, textStyle: { ...CHART_TEXT, fontSize: 16, color: INK } },
-    legend: { data: legend, type: "scroll", left: 165, right: 0, top: 3, itemWidth: 16, itemHeight: 4, icon: "rect", textStyle: CHART_TEXT },
-    grid: { left: 58, right: 24, top: 38, bottom: xAxis.name ? 44 : 24 },
+    legend: { data: legend, left: crowded ? 0 : 165, top: crowded ? 22 : 3, itemGap: 4, itemWidth: 16, itemHeight: 4, icon: "rect", textStyle: CHART_TEXT },
+    grid: { left: 58, right: 24, top: crowded ? 34 + 18 * Math.ceil(legend.length / 2) : 38, bottom: xAxis.name ? 44 : 24 },
     xAxis: { ...axis, axisLine: { onZero: false }, nameLocation: "middle", nameGap: 26, ...xAxis },
     yAxis: { ...axis, splitNumber: 4, ...yAxis },
     series,
@@ -54,6 +55,21 @@ function curve(name, values, colour, more = {}) {
   const data = values.map((value, index) => [index + 1, value]);
   const showSymbol = values.length === 1;
   return { type: "line", name, data, color: colour, showSymbol, silent: true, sampling: "lttb", lineStyle: { width: 1.5 }, ...more };
+}
+
+function ribbon(low, high, colour) {
+  const data = [...curve("", low).data, ...curve("", high).data.reverse()];
+  const outline = (api) => ({ type: "polygon", shape: { points: data.map(api.coord) }, style: { fill: colour, opacity: 0.15 } });
+  const renderItem = ({ dataIndex }, api) => (dataIndex ? null : outline(api));
+  return { type: "custom", name: "band", data, renderItem, clip: true, silent: true, progressive: 0 };
+}
+
+// Where to cut an axis off, so that a few terrible episodes do not flatten all the others.
+function floorOf(values) {
+  const sorted = Float64Array.from(values).sort();
+  const [least, usual, most] = [sorted[0], sorted[Math.floor(sorted.length * 0.03)], sorted.at(-1)];
+  const unit = 10 ** Math.floor(Math.log10(most - usual));
+  return most > usual && most - least > 3 * (most - usual) ? Math.floor(usual / unit) * unit : null;
 }
 
 function level(name, value, until, colour) {

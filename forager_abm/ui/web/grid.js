@@ -152,14 +152,10 @@ class GridView {
     if (this.band) series.push(curve("100 seeds", this.band.mean, INK, { z: 4 }));
     if (optimum !== null) series.push(level(`optimum ${optimum}`, optimum, episodes, "#12a150"));
     const legend = series.map(({ name }) => name);
-    if (this.band) {
-      const { low, high } = this.band;
-      const stacked = { stack: "band", stackStrategy: "all", sampling: null, lineStyle: { width: 0 } };
-      series.push(curve("low", low, INK, stacked));
-      series.push(curve("spread", high.map((top, n) => top - low[n]), INK, { ...stacked, areaStyle: { opacity: 0.18 } }));
-    }
+    if (this.band) series.push(ribbon(this.band.low, this.band.high, INK));
     series.push(curve("this run", this.history, "#0000ff"));
-    return chartOptions("Episode Reward", { min: 0, max: episodes }, { scale: true }, series, legend);
+    const min = floorOf([this.history, ...this.pins.map((pin) => pin.rewards), this.band?.low ?? []].flat());
+    return chartOptions("Episode Reward", { min: 0, max: episodes }, { scale: true, min }, series, legend);
   }
 
   epsilonChart() {

@@ -43,7 +43,8 @@ class PatchView {
     const wanted = { truth, decoded: beliefs, bayes: beliefs };
     const shown = Object.keys(wanted).filter((name) => wanted[name] && this.steps.at(-1)?.[name]);
     Object.keys(wanted).forEach((name) => (this.page.is(`${name}-key`).hidden = !shown.includes(name)));
-    drawPatches(this.page.is("board"), this.steps, shown, this.lag);
+    const upcoming = this.steps.at(-1)?.upcoming; // a visitor needs the cues before choosing
+    drawPatches(this.page.is("board"), upcoming ? [...this.steps, upcoming] : this.steps, shown, this.lag);
   }
 
   async train() {
