@@ -32,13 +32,13 @@ class Checkpoint(Loaded):
     brain: str  # recurrent, or the kind of tabular brain
     settings: dict[str, Any]
     arrays: dict[str, np.ndarray] = field(repr=False)
-    name: str = "in memory"
+    name: str = ""
 
     def __str__(self) -> str:
-        return self.name
+        return self.name or f"unsaved-{self.checksum():08x}"
 
     def checksum(self) -> int:
-        return _checksum("", self.arrays)
+        return _checksum(json.dumps(self.settings), self.arrays)
 
     def save(self, folder: PathLike) -> None:
         header = {"format_version": FORMAT_VERSION, "world": self.world, "brain": self.brain}

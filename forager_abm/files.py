@@ -27,14 +27,22 @@ def read_text(path: PathLike, max_bytes: int) -> str:
     return decode(data)
 
 
-def refuse_to_overwrite(path: PathLike, force: bool) -> None:
-    """Raise unless `path` is free, or an empty folder, or the user asked to replace it."""
+def refuse_to_overwrite(path: PathLike, force: bool, folder: bool = False) -> None:
+    """Raise, before any work is done, unless results can go to this file or folder."""
     path = Path(path)
-    if not force and path.exists() and not (path.is_dir() and not any(path.iterdir())):
+    if path.exists() and not (path.is_dir() if folder else path.is_file()):
+        raise ValueError(
+            f"{path} is in the way: it is not a {'folder' if folder else 'plain file'}"
+        )
+    if not force and path.exists() and (not folder or any(path.iterdir())):
         raise FileExistsError(
             f"{path} already exists: choose another name, "
             "or replace it with --force (force=True in Python)"
         )
+    places = [*[path] * folder, *path.resolve().parents]
+    nearest = next(place for place in places if place.exists())
+    if not nearest.is_dir() or not os.access(nearest, os.W_OK):
+        raise ValueError(f"cannot write {path}: {nearest} is not a folder that can be written to")
 
 
 @contextmanager

@@ -76,7 +76,9 @@ def _read(file: Path, y: str | None) -> tuple[pd.DataFrame, str, list[str]]:
     varied = names[names.index("seed") + 1 : first_output] if "seed" in names else []
     varied += ["forager_brain"] * ("forager_brain" in names)
     wanted = {y, *varied, "episode", "iteration", "replicate"}.intersection(names)
-    rows = pd.read_csv(file, header=0, names=names, usecols=list(wanted), **options)
+    rows = pd.read_csv(
+        file, header=0, names=names, usecols=list(wanted), low_memory=False, **options
+    )
     rows = rows.dropna(how="all")
     if rows[y].dropna().empty or not pd.api.types.is_numeric_dtype(rows[y]):
         raise ValueError(f"{file}: the column {y} must hold numbers, with a point for decimals")

@@ -114,6 +114,14 @@ def test_a_visitor_on_the_patches_sees_the_cues_before_choosing():
     assert one["upcoming"]["cues"] == two["cues"] != one["cues"]
 
 
+def test_too_few_episodes_are_refused_and_lose_nothing():
+    session = SESSIONS["grid"](Choices())
+    session.model.run_episodes()
+    session.choose("episodes", 490)
+    assert "more than the 500 already done" in ask(session, "look")["notice"]
+    assert session.model.episode == 500
+
+
 def test_training_that_nobody_watches_stops(monkeypatch):
     monkeypatch.setattr(trainer, "PATIENCE_SECONDS", 0.5)
     abandoned = trainer.Trainer(0, 0.01)

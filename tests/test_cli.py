@@ -50,6 +50,8 @@ def test_a_closed_pipe_loses_no_results(tmp_path):
         ("run grid --alpah 0.2", "alpah"),
         ("run grid --map missing.txt", "missing.txt"),
         ("run grid --brain missing.py:Mine", "missing.py"),
+        ("run grid --out .", "not a plain file"),
+        ("app --port 99999", "port"),
         ("run grid --seed=-1", "seed"),
         ("run grid --brain random --save-brain kept", "tabular"),
         ("run patches --checkpoint grid", "grid world"),

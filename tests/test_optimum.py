@@ -83,6 +83,10 @@ def test_regret():
     assert not trained(GridModel(brain="optimal")).regret.any()
     model = trained(GridModel(rng=0))
     assert model.regret.tolist() == (83 - model.history.reward).tolist()
+    model.set_parameters(episodes=600)
+    assert trained(model).optimal_from == trained(GridModel(rng=0, episodes=600)).optimal_from
+    model.set_parameters(food_reward=200)
+    assert model.summary().total_regret[0] is None
 
 
 @pytest.mark.parametrize("seed", range(3))

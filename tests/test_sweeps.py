@@ -13,7 +13,7 @@ from forager_abm.sweeps import FailedRunsError
 from forager_abm.sweeps.designs import Sampled
 from forager_abm.sweeps.plan import Plan
 from forager_abm.sweeps.spec import Spec, read_sweep_file
-from tests.helpers import OWN_BRAIN, ROOT, trained
+from tests.helpers import OWN_BRAIN, ROOT, scripted, trained
 
 SWEEP = """world = "grid"
 replicates = 5
@@ -146,7 +146,7 @@ def test_brains_of_every_kind_share_one_header():
     fixed = {"foragers": 2, "episodes": 1}
     rows = sweep(world="patches", record="episode", fixed=fixed, vary=vary, progress=False)
     assert rows.q_size.notna().tolist() == [False, False, True, False]
-    assert rows.forager_brain.tolist() == ["random", "random", "sarsa", "ExpectedSarsa"]
+    assert rows.forager_brain.tolist() == ["random", "random", "sarsa", OWN_BRAIN]
     assert (rows.mean_intervals[0], rows.obs_std[0]) == ("3,6,9", "drawn")
 
 
@@ -165,6 +165,16 @@ def test_a_failed_run_is_reported_and_the_others_are_kept(forager):
     with pytest.raises(FailedRunsError) as failure:
         sweep("s.toml", progress=False)
     assert len(failure.value.results) == 25
+
+
+def test_an_edited_class_is_another_sweep(tmp_path):
+    def run(action):
+        fixed = {"brain": scripted(action), "episodes": 1}
+        return sweep({"world": "grid", "fixed": fixed}, tmp_path / "s.csv", progress=False)
+
+    assert run(1).equals(run(1))
+    with pytest.raises(FileExistsError):
+        run(2)
 
 
 def test_training_settings_can_be_swept():

@@ -94,13 +94,13 @@ def test_our_adam_is_torchs():
     theirs.load_state_dict(ours.state_dict())
     mine, adam = (
         LayerOptimizer(ours, False, 1e-3),
-        torch.optim.AdamW(theirs.parameters(), 0.01, eps=1e-3),
+        torch.optim.Adam(theirs.parameters(), 0.01, eps=1e-3),
     )
     for _ in range(20):
         for layer in (ours, theirs):
             layer.zero_grad()
             layer(inputs)[0].square().sum().backward()
-        mine.step(0.01, weight_decay=0.01)
+        mine.step(0.01)
         adam.step()
     for one, other in zip(ours.parameters(), theirs.parameters(), strict=True):
         assert torch.allclose(one, other, atol=1e-5)

@@ -34,8 +34,7 @@ def analyze(
     """All of a `Study`'s tables, by name. With `out`, also their figures and `index.html`."""
     study = Study(seed=seed, progress=progress, **settings)
     if out is not None:
-        refuse_to_overwrite(out, force)
-        Path(out).mkdir(parents=True, exist_ok=True)
+        refuse_to_overwrite(out, force, folder=True)
     tables = {name: getattr(study, name)() for name in ANALYSES}
     if out is not None:
         for name, table in tables.items():

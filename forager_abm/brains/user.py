@@ -33,8 +33,10 @@ def brain_from_source(name: str, source: str) -> type:
     module.__file__ = str(Path(path).resolve())
     sys.modules[module.__name__] = module  # dataclasses look their module up there
     _blaming(name, lambda: exec(compile(source, path, "exec"), vars(module)))
-    if not isinstance(found := getattr(module, class_name, None), type):
-        raise BrainError(f"brain {name}: the file has no class {class_name}")
+    if not isinstance(found := getattr(module, class_name, None), type) or not hasattr(
+        found, "act"
+    ):
+        raise BrainError(f"brain {name}: the file has no class {class_name} with an act method")
     return found
 
 
@@ -42,7 +44,7 @@ def _blaming(name: str, function: Callable[..., Any], *arguments: Any) -> Any:
     """Call a user's code, and say whose it was and where if it fails."""
     try:
         return function(*arguments)
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         theirs = [at for at in traceback.extract_tb(error.__traceback__) if at.filename != __file__]
         where = f" ({theirs[0].filename}, line {theirs[0].lineno})" if theirs else ""
         raise BrainError(f"brain {name} raised {type(error).__name__}: {error}{where}") from error
@@ -57,8 +59,6 @@ class UserBrain:
 
     def __init__(self, kind: type, setup: Setup, foragers: list[int]) -> None:
         self.name = kind.__name__
-        if not hasattr(kind, "act"):
-            raise BrainError(f"brain {self.name} has no act(self, observation) method")
         arguments = () if kind.__init__ is object.__init__ else (setup,)  # type: ignore[misc]
         count = 1 if setup.params.shared_brain else len(foragers)
         self.instances = [_blaming(self.name, kind, *arguments) for _ in range(count)]

@@ -46,8 +46,12 @@ def _add_run_command(world: str, flags_type: Any) -> None:
             Replace results that exist.
         """
         params = WORLDS[world](**given(flags))
-        for path in filter(None, (out, save_brain)):
-            refuse_to_overwrite(path, force)
+        if out:
+            refuse_to_overwrite(out, force)
+        if save_brain:
+            refuse_to_overwrite(save_brain, force, folder=True)
+        if out and out == save_brain:
+            raise ValueError("--out and --save-brain need different names")
 
         from forager_abm.engine.run import Run
 

@@ -4,13 +4,13 @@ import os
 import sys
 from typing import Annotated
 
-from cyclopts import Parameter
+from cyclopts import Parameter, validators
 
 
 def app(
     *,
     host: str = "127.0.0.1",
-    port: int = 8765,
+    port: Annotated[int, Parameter(validator=validators.Number(gte=1, lte=65535))] = 8765,
     brain: Annotated[list[str] | None, Parameter(negative=())] = None,
     open: bool = True,
 ) -> None:

@@ -58,7 +58,7 @@ def sweep(
     scheduler
         Run on the Dask scheduler at this address, such as tcp://127.0.0.1:8786.
     force
-        Start afresh, and replace results that exist.
+        Replace results that exist, and the unfinished work of another sweep.
     """
     from forager_abm.sweeps import sweep_to_csv
 

@@ -1,5 +1,6 @@
 """`forager train`."""
 
+import shlex
 import sys
 from pathlib import Path
 from typing import Any
@@ -45,7 +46,9 @@ def _add_train_command(world: str, flags_type: Any) -> None:
         trained = training.train(
             world, seed=seed, out=out, force=force, device=device, save_every=save_every, **settings
         )
-        print(f"Seed {trained.seed}. Try: forager run {world} --checkpoint {out}", file=sys.stderr)
+        hint = ["forager", "run", world, "--checkpoint", str(out)]
+        hint += ["--map", settings["map"]] if "map" in settings else []
+        print(f"Seed {trained.seed}. Try: {shlex.join(hint)}", file=sys.stderr)
 
 
 for _world, _settings in TRAININGS.items():

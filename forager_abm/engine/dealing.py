@@ -1,5 +1,6 @@
 """Makes the brains that the parameters name, and deals them to the foragers."""
 
+import warnings
 from typing import Any
 
 import numpy as np
@@ -30,6 +31,11 @@ def with_checkpoint[P: RunParams](params: P) -> P:
     if name is None:
         return params
     saved = load_checkpoint(name, params.world)
+    if unfinished := saved.settings.get("unfinished"):
+        said = (
+            f"checkpoint {name} is from unfinished training, at iteration {unfinished['iteration']}"
+        )
+        warnings.warn(said, stacklevel=1)
     brain = params.brain if "brain" in params.model_fields_set else saved.brain
     params = params.but(checkpoint=saved, brain=brain)
     readers = ("recurrent",) if saved.brain == "recurrent" else TABULAR_BRAINS

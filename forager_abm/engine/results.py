@@ -65,7 +65,7 @@ def history(run: Run) -> "pd.DataFrame":
 
 def regret(run: Run) -> np.ndarray | None:
     """For each episode, how much less it earned than the optimal policy does on average."""
-    solution = run.solution()
+    solution = None if run.optimum_moved else run.solution()
     return solution.episode_reward - run.rows["reward"][:, 0] if solution else None
 
 

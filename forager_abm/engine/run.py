@@ -15,6 +15,7 @@ from forager_abm.engine.dealing import brain_name, deal_brains, optimal_policies
 from forager_abm.engine.judge import NO_JUDGE, Judge, make_judge
 from forager_abm.engine.optimum import Solution, solution_for
 from forager_abm.params import GridParams, PatchParams, RunParams, Seed, choose_seed
+from forager_abm.params.tasks import GridTask
 from forager_abm.protocols import EPISODE_ROW, Brain
 from forager_abm.worlds import GridWorld, PatchWorld, World, make_world
 from forager_abm.worlds.grid import make_grid
@@ -31,7 +32,8 @@ class Run:
     """
 
     def __init__(self, params: RunParams, seed: Seed = None, *, judged: bool = False) -> None:
-        self.seed, self.changed = choose_seed(seed), False
+        self.seed = choose_seed(seed)
+        self.optimum_moved = False  # in mid-run, so that no one optimum holds for all episodes
         self.params = with_checkpoint(params)
         self.world: World = make_world(self.params, stream(self.seed, 0))
         if isinstance(self.world, GridWorld):
@@ -107,12 +109,15 @@ class Run:
         params = self._changed_params(changes)
         retuned = {id(brain): _retuned(brain, params) for brain in self._distinct_brains()}
         self._seat([retuned[id(brain)] for brain in self.brains])
-        if "epsilon" in changes and params.schedule == "decay":
+        changed = {name for name, value in params if value != dict(self.params)[name]}
+        if (
+            "epsilon" in changes or {"epsilon", "schedule"} & changed
+        ) and params.schedule == "decay":
             for brain in retuned.values():
                 if isinstance(brain, TabularBrain):
                     brain.schedule.now.epsilon = params.epsilon
         self.params, self.world = params, _under_new_rules(self.world, params)
-        self.changed |= changes.keys() != {"episodes"}
+        self.optimum_moved |= bool(self.cycles and changed & {"gamma", *GridTask.model_fields})
         if params.episodes != len(self.log.rows):
             self._resize_log(params.episodes)
         self.log = self.log._replace(judge=NO_JUDGE)
@@ -120,7 +125,6 @@ class Run:
     def _resize_log(self, episodes: int) -> None:
         if self.finished:  # back to training, perhaps from the middle of a test
             self.end_test()
-            self.changed = True
         rows = np.zeros((episodes, self.params.foragers), EPISODE_ROW)
         rows[: self.episodes_done] = self.rows
         self.log = self.log._replace(rows=rows)

@@ -156,7 +156,7 @@ class ForagerModel(mesa.Model):
     def save_brain(self, folder: PathLike, forager: int = 0, force: bool = False) -> None:
         """Save a forager's tabular brain. `checkpoint=folder` loads it."""
         brain = self._tabular_brain(forager)
-        refuse_to_overwrite(folder, force)
+        refuse_to_overwrite(folder, force, folder=True)
         tables_checkpoint(self.run.brain_name(forager), brain, forager, self.params).save(folder)
 
     def _tabular_brain(self, forager: int) -> TabularBrain:

@@ -28,6 +28,9 @@ class Forager(mesa.Agent):
         run = self.model.run
         cycle.learn(run.world, run.brains[self.index], self.index)
 
+    def remove(self) -> None:
+        raise ValueError("a forager cannot leave its world: make a model with fewer foragers")
+
     @property
     def brain(self) -> Any:
         """A built-in brain, or this forager's instance of a user's class."""

@@ -23,9 +23,7 @@ class GridForager(Forager, CellAgent):
         return self.model.grid[self.coordinate]
 
     @cell.setter
-    def cell(self, cell: Cell | None) -> None:
-        if cell is None:
-            raise ValueError("a forager cannot leave the grid: make a model with fewer foragers")
+    def cell(self, cell: Cell) -> None:
         x, y = cell.coordinate
         state = y * self.model.params.map.width + x
         if self.model.params.map.cells[state] in (OBSTACLE, PIT):
@@ -77,6 +75,8 @@ class GridModel(ForagerModel):
     def regret(self) -> pd.Series:
         """For each episode, how much less it earned than the optimal policy does on average."""
         self.run.require_solution()
+        if self.run.optimum_moved:
+            raise ValueError("regret is not defined for a run whose optimum was changed on the way")
         episodes = pd.RangeIndex(1, self.episode + 1, name="episode")
         return pd.Series(results.regret(self.run), episodes, name="regret")
 
@@ -92,11 +92,13 @@ class GridModel(ForagerModel):
     def _judged_run(self) -> Run:
         """The run again from its seed, judged this time. So only those who ask pay for solving."""
         run = self.run
-        if run.changed or run.params.foragers > 1 or not results.has_table(run).all():
+        if run.optimum_moved or run.params.foragers > 1 or not results.has_table(run).all():
             return run
         again = Run(run.params, run.seed, judged=True)
         again.advance(episodes=run.episodes_done)
-        return again if np.array_equal(again.rows["reward"], run.rows["reward"]) else run
+        again.advance(cycles=run.world.episode.clock - again.world.episode.clock)
+        same_table = np.array_equal(again.team.q, run.team.q)  # type: ignore[attr-defined]
+        return again if same_table and (again.rows["reward"] == run.rows["reward"]).all() else run
 
     def _state_index(self) -> pd.MultiIndex:
         y, x = np.divmod(np.arange(self.run.world.state_count()), self.params.map.width)

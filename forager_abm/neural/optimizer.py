@@ -37,7 +37,7 @@ class LayerOptimizer(nn.Module):
             self.register_buffer(name, tensor)
 
     @torch.no_grad()
-    def step(self, learning_rate: float, weight_decay: float) -> None:
+    def step(self, learning_rate: float) -> None:
         gradient = torch.column_stack([weights.grad for weights in self.weights])  # type: ignore[misc]
         step, memory = int(self.steps.add_(1)), SOAP_MEMORY if self.soap else MEMORY
         mean = self.mean.lerp_(gradient, 1 - MOMENTUM)
@@ -49,7 +49,6 @@ class LayerOptimizer(nn.Module):
         if self.soap:
             update = self.row_basis @ update @ self.column_basis.T
         for weights, part in zip(self.weights, update.split(self.widths, 1), strict=True):
-            weights.mul_(1 - learning_rate * weight_decay)
             weights.sub_(part.view_as(weights), alpha=learning_rate / (1 - MOMENTUM**step))
 
     def _rotate(self, matrix: Tensor) -> Tensor:

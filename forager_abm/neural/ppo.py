@@ -124,7 +124,7 @@ class PPO:
                 if settings.max_grad_norm:
                     nn.utils.clip_grad_norm_(self.network.parameters(), settings.max_grad_norm)
                 for optimizer in self.optimizers:
-                    optimizer.step(learning_rate, settings.weight_decay)  # type: ignore[operator]
+                    optimizer.step(learning_rate)  # type: ignore[operator]
         means = torch.stack(figures).mean(0).tolist()
         return dict(zip(("policy_loss", "value_loss", "policy_entropy"), means, strict=True))
 

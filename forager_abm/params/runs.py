@@ -113,6 +113,8 @@ class RunParams(Task):
     @classmethod
     def _check_brain(cls, kind: Any) -> str | type:
         if isinstance(kind, type):
+            if not hasattr(kind, "act"):
+                raise ValueError(f"{kind.__name__} has no act(self, observation) method")
             return kind
         if not isinstance(kind, str):
             raise ValueError(f"give a brain's name or its class, not {kind!r}")

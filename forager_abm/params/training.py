@@ -24,7 +24,6 @@ REFERENCE = {
     "minibatches": 1,
     "optimizer": "adam",
     "learning_rate": 3e-4,
-    "weight_decay": 0.0,
     "adam_eps": 1e-3,
     "anneal": False,
     "gamma": 0.9,
@@ -75,7 +74,6 @@ class Training(Task):
         "soap", "Adam, or SOAP, which is Adam in the eigenbasis of the gradients."
     )
     learning_rate: float = declare(0.015, "The optimizer's step size.", ge=0, le=10)
-    weight_decay: float = declare(0, "Shrinks the weights at each step, as in AdamW.", ge=0, le=1)
     adam_eps: float = declare(1e-8, "Adam's epsilon.", gt=0)
     anneal: bool = declare(True, "Let the learning rate and the entropy bonus fall to 0.")
     gamma: Share = declare(0.9, "Discount factor.")

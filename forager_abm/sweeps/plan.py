@@ -1,7 +1,5 @@
 """A sweep that has been checked as a whole, and can be cut into chunks of runs."""
 
-import hashlib
-import json
 from collections.abc import Iterator
 from itertools import product
 from pathlib import Path
@@ -9,15 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from forager_abm.checkpoints import Checkpoint
 from forager_abm.engine import results
-from forager_abm.maps import GridMap
 from forager_abm.params import WORLDS, RunParams
 from forager_abm.params.declaring import did_you_mean
 from forager_abm.params.runs import TABULAR_BRAINS
 from forager_abm.params.training import TRAININGS
 from forager_abm.sweeps.chunks import Chunk
 from forager_abm.sweeps.designs import FullGrid, Sampled
+from forager_abm.sweeps.fingerprints import fingerprint
 from forager_abm.sweeps.recipe import TRAIN, Recipe, label
 from forager_abm.sweeps.spec import MAX_RUNS, Spec
 
@@ -50,6 +47,7 @@ class Plan:
             for value in values:
                 self.recipe.read_files(name, value, folder)
         self._check_runs()
+        self.fingerprint = self._fingerprint()
         if isinstance(self.design, Sampled):
             self.design.draw()
         self.first_seed = int(np.random.SeedSequence(spec.seed).generate_state(1)[0]) // 4
@@ -99,14 +97,12 @@ class Plan:
         runs = range(start, stop)
         return Chunk(self.recipe, runs, settings, replicates, self.first_seed, self.outputs)
 
-    def fingerprint(self) -> str:
-        """Changes with anything in the sweep or its files that could change a result."""
-        plan = dict(self.spec) | {
+    def _fingerprint(self) -> str:
+        spec = dict(self.spec) | {
             "fixed": sorted(self.spec.fixed.items()),
             "vary": self.design.values,
         }
-        text = json.dumps([plan, sorted(self.recipe.files.items())], default=_contents)
-        return hashlib.sha256(text.encode()).hexdigest()
+        return fingerprint(spec, sorted(self.recipe.files.items()))
 
 
 def _declarations(world: str) -> dict[str, Any]:
@@ -123,9 +119,3 @@ def _most_seconds(params: RunParams) -> float:
         for kind in params.brain
     )
     return step * params.episodes * params.max_steps_per_episode * params.foragers
-
-
-def _contents(thing: Any) -> Any:
-    if isinstance(thing, Checkpoint):
-        return thing.checksum()
-    return str(thing) if isinstance(thing, GridMap) else label(thing)

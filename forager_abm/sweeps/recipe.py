@@ -5,6 +5,7 @@ A recipe travels to the workers, who therefore need no disk.
 
 import os
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -65,12 +66,16 @@ class Recipe:
     def _open(self, parameter: str, value: Any) -> Any:
         if parameter == "brain":
             kinds = [self.files.get(("brain", kind), kind) for kind in _brains(value)]
-            return [
-                brain_from_source(*kind) if isinstance(kind, BrainFile) else kind for kind in kinds
-            ]
+            return [_load(kind) if isinstance(kind, BrainFile) else kind for kind in kinds]
         if isinstance(value, str | os.PathLike):
             return self.files.get((parameter, os.fspath(value)), value)
         return value
+
+
+@lru_cache(maxsize=64)
+def _load(file: BrainFile) -> type:
+    """Named after its file too, since students' classes often share a name."""
+    return type(inert(file.name), (brain_from_source(*file),), {})
 
 
 def _brains(value: Any) -> list[Any]:

@@ -53,7 +53,7 @@ def write_reports(plan: Plan, journal: Journal, text: str | None, reports: Repor
         "failed_runs": failures.count("\n"),
         "sweep_file": text,
         "sweep": json.loads(json.dumps(dict(plan.spec), default=label)),
-        "sweep_fingerprint": plan.fingerprint(),
+        "sweep_fingerprint": plan.fingerprint,
         "csv_sha256": _sha256(journal.path("rows")),
         "rules_fingerprint": FINGERPRINT,
         "versions": {
@@ -68,7 +68,7 @@ def is_finished(plan: Plan, out: Path, reports: Reports) -> bool:
     """Whether `out` is, byte for byte, what this very sweep wrote."""
     try:
         record = json.loads(reports.record.read_bytes())
-        same_sweep = record["sweep_fingerprint"] == plan.fingerprint()
+        same_sweep = record["sweep_fingerprint"] == plan.fingerprint
         return same_sweep and record["csv_sha256"] == _sha256(out)
     except (OSError, ValueError, KeyError, TypeError):
         return False

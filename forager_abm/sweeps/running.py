@@ -26,9 +26,10 @@ type Source = PathLike | Mapping[str, Any]
 
 
 class FailedRunsError(ValueError):
-    """Some runs failed. From Python, `results` holds the rows of all the others."""
+    """Some runs failed. From Python, `failures` lists them, and `results` holds the others."""
 
     results: pd.DataFrame
+    failures: pd.DataFrame
 
 
 def sweep(
@@ -53,9 +54,13 @@ def sweep(
         try:
             sweep_to_csv(source or {}, path, workers, scheduler, force, progress, **spec)
         except FailedRunsError as error:
-            error.results = pd.read_csv(path)
+            error.results, error.failures = _read(path), _read(reports_beside(path).failures)
             raise
-        return pd.read_csv(path)
+        return _read(path)
+
+
+def _read(path: Path) -> pd.DataFrame:
+    return pd.read_csv(path, low_memory=False)  # or one column could come in two types
 
 
 def sweep_to_csv(
@@ -76,9 +81,8 @@ def sweep_to_csv(
         contents, text = read_sweep_file(source)
         plan = Plan(Spec(**contents | spec), Path(source).parent)
     out = out.resolve() if out.is_symlink() else out
-    if out.exists() and not out.is_file():
-        raise ValueError(f"{out} is not a plain file, so it cannot be replaced")
-    reports, journal = reports_beside(out), Journal(out, plan.fingerprint())
+    refuse_to_overwrite(out, force=True)
+    reports, journal = reports_beside(out), Journal(out, plan.fingerprint)
 
     if not force and is_finished(plan, out, reports):
         journal.tidy()
@@ -114,4 +118,4 @@ def _describe_failures(path: Path) -> str:
         shown = list(islice(rows, FAILURES_SHOWN))
         count = len(shown) + sum(1 for _ in rows)
     lines = (", ".join(f"{name} = {value}" for name, value in row.items()) for row in shown)
-    return "\n  ".join([f"{count} of the runs failed, and the rest are kept. See {path}", *lines])
+    return "\n  ".join([f"{count} of the runs failed, and the rest are kept:", *lines])

@@ -6,6 +6,7 @@ A visitor names only what the page offers, so nothing of theirs is ever taken fo
 import os
 from dataclasses import dataclass, field, replace
 from functools import cache
+from pathlib import Path
 from typing import Any, Self
 from urllib.parse import parse_qsl, urlencode
 
@@ -26,7 +27,16 @@ OPENING: dict[str, dict[str, Any]] = {"grid": {}, "patches": {"obs_std": 0.6}}
 def own_brains() -> dict[str, type]:
     """The classes that whoever started the server named in FORAGER_BRAINS."""
     names = filter(None, map(str.strip, os.environ.get("FORAGER_BRAINS", "").split(",")))
-    return {kind.__name__: kind for kind in map(load_brain, names)}
+    brains: dict[str, type] = {}
+    for name in names:
+        kind = load_brain(
+            name
+        )  # students' classes often share a name, so the file tells them apart
+        listed = (
+            kind.__name__ if kind.__name__ not in brains else f"{Path(name).stem}-{len(brains)}"
+        )
+        brains[listed] = kind
+    return brains
 
 
 def brain_names(world: str) -> list[str]:

@@ -143,7 +143,8 @@ class PatchSession(Session):
         )
         saved: Any = run.params.checkpoint if isinstance(run.brains[0], RecurrentBrain) else None
         if isinstance(brain := run.brains[0], TabularBrain):  # with what it has learnt so far
-            saved, game["epsilon"] = tables_checkpoint(run.brain_name(0), brain, 0, run.params), 0
+            saved = tables_checkpoint(run.brain_name(0), brain, 0, run.params)
+            game |= {"epsilon": 0, "phase1_epsilon": 0, "phase2_epsilon": 0}
         params = run.params.but(brain=run.params.brain[0], checkpoint=saved, **game)
         rival = Run(params, self.choices.seed + len(self.scores))
         rival.advance()

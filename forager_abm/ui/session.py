@@ -69,7 +69,7 @@ class Session:
         """Act on a control: at once if the run can take the change, or else in a new run."""
         try:
             choices = self.choices.but(name, value)
-            if not anew and self._is_live(name, choices):
+            if not anew and self._is_live(name):
                 changed = "map" if name == "layout" else name
                 self.model.set_parameters(**{changed: getattr(choices.params(), changed)})
                 self.player = None
@@ -80,9 +80,7 @@ class Session:
             self.notice = str(error)
         self.announce()
 
-    def _is_live(self, name: str, choices: Choices) -> bool:
-        if name == "episodes":
-            return choices.params().episodes > self.model.episode
+    def _is_live(self, name: str) -> bool:
         control = self.model.params.controls().get(name)
         return control.live if control else name == "layout"
 

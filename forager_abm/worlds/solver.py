@@ -67,6 +67,8 @@ def _settle(
     sweeps = max(1, 2_000_000 // len(cells))  # at a time, so that Ctrl-C is heard
     for _ in range(0, min(MAX_SWEEPS, MAX_UPDATES // len(cells)), sweeps):
         if value_iteration(moves, allowed, cells, gamma, values, q, sweeps):
+            if not np.isfinite(q).all():
+                raise NoOptimumError("the rewards are too large to add up")
             return q
     raise NoOptimumError(
         f"with gamma = {gamma} the values do not settle, as when a forager can gain by never "
