@@ -135,8 +135,10 @@ async def _attend(
     *players, trainer, sweeper = await asyncio.gather(*(_join(port, query) for query in queries))
     loading = time.perf_counter() - began
     await asyncio.sleep(start_at - time.time())
-    toils = trainer.toil("train", 0.4, seconds), sweeper.toil("band", 0, seconds)
+    toils = trainer.toil("train", 0.4, seconds), sweeper.toil("band", 0.05, seconds)
     await asyncio.gather(*(player.play(seconds) for player in players), *toils)
+    for visitor in (*players, trainer, sweeper):
+        visitor.socket.transport.abort()  # as a laptop's lid does
     clicks = [click for player in players for click in player.clicks]
     return [player.updates / seconds for player in players], clicks, loading
 
@@ -164,7 +166,7 @@ def alone(page: Page, server: Server) -> None:
             f"draws {drawn:.0f} frames and {changes:.0f} steps a second"
         )
     press(page, "Reset")
-    page.get_by_label("Speed").press("End")
+    page.get_by_role("slider", name="Speed").press("End")
     began = time.perf_counter()
     press(page, "Play")
     page.wait_for_function("document.querySelector('[aria-label=Episode]').textContent == 500")
@@ -181,14 +183,14 @@ def main(visitors: int = 30, seconds: float = 20) -> None:
             memory = [process.memory_info().rss]
             for _ in range(2):
                 page.goto(server.url)
-                start_at = time.time() + 25
+                start_at = time.time() + 12
                 lesson = pool.submit(attend, server.port, visitors - 1, seconds, start_at)
                 page.wait_for_timeout((start_at - time.time()) * 1000)
                 press(page, "Play")
                 drawn, _ = page.evaluate(COUNT_FRAMES, seconds)
                 updates, clicks, loading = lesson.result()
                 page.goto("about:blank")
-                time.sleep(8)
+                time.sleep(15)
                 memory.append(process.memory_info().rss)
                 print(
                     f"{visitors} visitors: all loaded in {loading:.1f} s; "

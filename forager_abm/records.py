@@ -47,13 +47,14 @@ class Records(np.ndarray):
     """A row of records. `bodies[0].steps` is one number, and `bodies["steps"]` is all of them."""
 
     @cached_property
-    def _each(self) -> list[Any]:
-        return list((_structs[self.dtype] * len(self)).from_buffer(self))
+    def _each(self) -> dict[int, Any]:
+        return dict(enumerate((_structs[self.dtype] * len(self)).from_buffer(self)))
 
     def __getitem__(self, index: Any) -> Any:
-        if isinstance(index, (int, np.integer)):
+        try:
             return self._each[index]
-        return np.asarray(self)[index]
+        except (KeyError, TypeError):  # a field's name, a slice or a mask
+            return np.asarray(self)[index]
 
 
 def records(count: int, kind: type) -> Records:

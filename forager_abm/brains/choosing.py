@@ -42,4 +42,4 @@ def first_best(values: np.ndarray) -> int:
 
 @rule
 def best_value(values: np.ndarray) -> float:
-    return max(max(values[0], values[1]), max(values[2], values[3]))
+    return float(max(values[0], values[1], values[2], values[3]))

@@ -92,16 +92,17 @@ class TabularBrain(NamedTuple):
         else:  # Q-learning looks ahead to the best one
             next_value = best_value(q[move.next_state])
 
-        old_value = q[move.state, move.action]
+        old_value = float(q[move.state, move.action])
         alpha = self.schedule.now.alpha
         new_value = bellman_update(old_value, move.reward, next_value, alpha, self.gamma)
         q[move.state, move.action] = new_value
 
         mind.old_value, mind.next_value, mind.new_value = old_value, next_value, new_value
         mind.alpha, mind.gamma = alpha, self.gamma
-        if self.visits[table, move.state, move.action] == 0:
+        visits = self.visits[table, move.state, move.action]
+        self.visits[table, move.state, move.action] = visits + 1
+        if not visits:
             self.tallies[table].q_size += 1
-        self.visits[table, move.state, move.action] += 1
         if self.remembers:
             self.remember(table, move)
             self.plan(table)

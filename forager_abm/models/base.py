@@ -38,20 +38,19 @@ class ForagerModel(mesa.Model):
 
     def step(self) -> None:
         """One GAMA cycle. Once training is over, one cycle of a test episode."""
-        run = self.run
-        self.testing = run.finished
-        if self._manage_test() if self.testing else self._manage_training():
+        world, team, log = self.run.world, self.run.team, self.run.log
+        self.testing = log.progress.episodes == len(log.rows)
+        if self.testing:
+            if self._manage_test():
+                self.agents.do("step")
+                world.resolve()
+        elif cycle.manage_episode(world, team, log):
             self.agents.do("step")
-            run.world.resolve()
-            if not self.testing:
-                self.agents.do("learn")
-        self._catch_up()
-
-    def _manage_training(self) -> bool:
-        goes_on = cycle.manage_episode(self.run.world, self.run.team, self.run.log)
-        if not goes_on:
+            world.resolve()
+            self.agents.do("learn")
+        else:
             self.running = False
-        return goes_on
+        self._catch_up()
 
     def _manage_test(self) -> bool:
         world = self.run.world

@@ -25,26 +25,23 @@ class EpisodeCollector(mesa.DataCollector):
         self.catch_up(run)
 
     def catch_up(self, run: Run) -> None:
-        while self._episode < run.episodes_done:
+        if self._episode == run.episodes_done:
+            return
+        rows = run.rows[max(self._episode, 0) :]
+        if self._episode < 0:
+            rows = np.concatenate([np.zeros((1, rows.shape[1]), rows.dtype), rows])  # the start
+        epsilons = q_sizes = [None] * len(rows)
+        if self._learner is not None:  # an episode's end shows the next one's epsilon
+            now = run.brains[self._learner].schedule.now  # type: ignore[attr-defined]
+            epsilons = [*rows["episode_epsilon"][1:, self._learner].tolist(), now.epsilon]
+            q_sizes = rows["q_size"][:, self._learner].tolist()
+        means = (rows[name].mean(axis=1).tolist() for name in ("reward", "steps"))
+        for time, *values in zip(
+            rows["cycle"][:, 0].tolist(), *means, epsilons, q_sizes, strict=True
+        ):
             self._episode += 1
-            rows = run.rows[self._episode - 1] if self._episode else np.zeros(1, run.rows.dtype)
-            monitors = SimpleNamespace(
-                time=float(rows[0]["cycle"]),
-                episode=self._episode,
-                last_episode_reward=float(rows["reward"].sum()) / len(rows),
-                last_episode_steps=float(rows["steps"].sum()) / len(rows),
-                current_epsilon=None,
-                q_size=None,
-            )
-            if self._learner is not None:
-                monitors.current_epsilon = self._next_epsilon(run, self._learner)
-                monitors.q_size = int(rows[self._learner if self._episode else 0]["q_size"])
-            super().collect(monitors)
+            monitors = dict(zip(REPORTERS, [self._episode, *values], strict=True))
+            super().collect(SimpleNamespace(time=float(time), **monitors))
 
     def collect(self, model: mesa.Model) -> None:
         """Asking by hand changes nothing: every episode is collected once, as it ends."""
-
-    def _next_epsilon(self, run: Run, learner: int) -> float:
-        if self._episode < run.episodes_done:
-            return float(run.rows[self._episode, learner]["episode_epsilon"])
-        return float(run.brains[learner].schedule.now.epsilon)  # type: ignore[attr-defined]

@@ -5,6 +5,7 @@ import os
 import secrets
 from collections.abc import Iterable
 from difflib import get_close_matches
+from functools import cache
 from typing import Annotated, Any, NamedTuple, Self, SupportsIndex
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
@@ -81,6 +82,7 @@ class Params(BaseModel):
         return f"{name} = {problem['input']!r:.80}: {problem['msg'].replace('Input', 'it')}"
 
     @classmethod
+    @cache
     def controls(cls) -> dict[str, Control]:
         """The parameters that the app shows."""
         return {

@@ -49,7 +49,7 @@ def move(
     """Where a move toward a neighbouring cell ends, what it earns, and whether it is a meal."""
     if target == cell:  # the way is blocked
         return cell, rules.bump_reward, False
-    ground = terrain[target]
+    ground = int(terrain[target])
     if ground == PIT:
         return home, rules.pit_reward, False
     if ground == FOOD:
@@ -86,7 +86,7 @@ class GridWorld(NamedTuple):
         if len(self.bodies) > 1:  # so that nobody is favoured when two reach one item
             shuffle(self.order, self.rng)
         for turn in range(len(self.bodies)):
-            forager = self.order[turn]
+            forager = int(self.order[turn])
             body = self.bodies[forager]
             body.acted = not body.done
             if body.done:
@@ -94,7 +94,7 @@ class GridWorld(NamedTuple):
             direction = body.action
             if self.rules.slip > 0:
                 direction = (direction + TURNS[weighted(self.turn_chances, self.rng)]) % ACTIONS
-            target, home = self.neighbours[body.state, direction], self.homes[forager]
+            target, home = int(self.neighbours[body.state, direction]), self.homes[forager]
             cell, reward, eats = move(self.rules, self.terrain, body.state, target, home)
             if eats:
                 self.terrain[cell] = FLOOR

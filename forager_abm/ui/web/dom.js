@@ -19,6 +19,8 @@ function setText(element, text) {
   if (element.textContent !== text) element.textContent = text;
 }
 
+const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
+
 function download({ name, text }) {
   const href = URL.createObjectURL(new Blob([text], { type: "text/plain" }));
   Object.assign(document.createElement("a"), { href, download: name }).click();

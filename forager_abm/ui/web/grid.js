@@ -2,6 +2,7 @@
 
 const CONSOLE_LINES = 200;
 const MOST_UPLOAD_BYTES = 100_000;
+const BAND_REST_MS = 50; // between slices of work, for the rest of the class
 const PIN_COLOURS = ["#e69f00", "#cc79a7", "#56b4e9"];
 
 class GridView {
@@ -138,6 +139,7 @@ class GridView {
         this.band = stop ? band : null;
         say(stop ? `${label}: the mean of 100 seeds, and their middle 90%.` : `Seed ${band.seeds} of 100…`);
         if (stop) return;
+        await pause(BAND_REST_MS);
       }
     });
     page.on("clear", () => {

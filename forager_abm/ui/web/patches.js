@@ -33,12 +33,12 @@ class PatchView {
     const now = performance.now();
     this.stepMs = Math.min(now - (this.steppedAt ?? 0), 250);
     this.steps = [...this.steps.slice(-TIMELINE_STEPS), frame];
-    Object.assign(this, { lag: 1, steppedAt: now });
+    Object.assign(this, { lag: Math.min(this.lag + 1, 1.5), steppedAt: now });
   }
 
   draw(ms, stale) {
     if (!stale && !this.lag) return;
-    this.lag = Math.max(0, this.lag - ms / Math.max(this.stepMs, 1));
+    this.lag = Math.max(0, this.lag - ms / (1.3 * this.stepMs + 1));
     const [truth, beliefs] = ["truth", "beliefs"].map((name) => this.page.overlay(name).checked);
     const wanted = { truth, decoded: beliefs, bayes: beliefs };
     const shown = Object.keys(wanted).filter((name) => wanted[name] && this.steps.at(-1)?.[name]);
@@ -63,7 +63,7 @@ class PatchView {
       if (trained) page.button("play").click();
       if (stop) return setTraining(false, trained ? "Trained. Your agent is foraging now." : "Training stopped.");
       if (this.curve.length) setTraining(true, `Training: ${this.curve.at(-1)[0].toFixed(1)} million steps so far.`);
-      await new Promise((resolve) => setTimeout(resolve, TRAINING_LOOK_MS));
+      await pause(TRAINING_LOOK_MS);
     }
   }
 
