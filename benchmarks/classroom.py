@@ -38,6 +38,19 @@ COUNT_FRAMES = """seconds => new Promise(resolve => {
     }, seconds * 1000);
 })"""
 
+# As many requests as an hour's play makes, as fast as they are answered.
+AN_HOUR = """async () => {
+    const press = name => document.querySelector(`[data-do=${name}]`).click();
+    const explanation = document.querySelector('[data-is=explanation]');
+    for (let request = 0; request < 22500; request++) {
+        await new Promise(resolve => {
+            const watch = new MutationObserver(() => { watch.disconnect(); resolve(); });
+            watch.observe(explanation, { childList: true });
+            press('step');
+        });
+    }
+}"""
+
 
 class Visitor:
     """What the page does, without the drawing."""
@@ -173,6 +186,20 @@ def alone(page: Page, server: Server) -> None:
     print(f"Alone, grid: 500 episodes at top speed in {time.perf_counter() - began:.2f} s")
 
 
+def after_an_hour(page: Page) -> None:
+    tools = page.context.new_cdp_session(page)
+    for when in ("Before", "After"):
+        if when == "After":
+            page.evaluate(AN_HOUR)
+        press(page, "Reset")
+        page.get_by_role("slider", name="Speed").fill("4")
+        press(page, "Play")
+        drawn, _ = page.evaluate(COUNT_FRAMES, 5)
+        tools.send("HeapProfiler.collectGarbage")
+        heap = tools.send("Runtime.getHeapUsage")["usedSize"] / 1e6
+        print(f"{when} an hour's requests: {drawn:.0f} frames a second, {heap:.0f} MB of JS heap")
+
+
 def main(visitors: int = 30, seconds: float = 20) -> None:
     with ProcessPoolExecutor(1) as pool, serve(SOLARA_KERNEL_CULL_TIMEOUT="3s") as server:
         pool.submit(int).result()  # the process starts before the browser's threads do
@@ -180,6 +207,7 @@ def main(visitors: int = 30, seconds: float = 20) -> None:
         with chromium() as browser:
             page = browser.new_page(viewport={"width": 1366, "height": 768})
             alone(page, server)
+            after_an_hour(page)
             memory = [process.memory_info().rss]
             for _ in range(2):
                 page.goto(server.url)

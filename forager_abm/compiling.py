@@ -31,19 +31,20 @@ _KERNEL_OPTIONS: dict[str, Any] = {
     "nogil": True,
     "error_model": "numpy",
 }
-_COMPILED_SOURCES = ("*.py", "worlds/*.py", "brains/*.py", "engine/*.py", "neural/worlds.py")
 _taught: set[str] = set()
 _types: dict[Any, Any] = {}
 
 
-def _fingerprint() -> str:
+def source_digest(*patterns: str) -> str:
+    """Changes whenever one of these files of the package does."""
     package = Path(__file__).parent
-    files = sorted(file for pattern in _COMPILED_SOURCES for file in package.glob(pattern))
-    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()[:16]
+    files = sorted(file for pattern in patterns for file in package.glob(pattern))
+    return hashlib.sha256("".join(file.read_text("utf-8") for file in files).encode()).hexdigest()[
+        :16
+    ]
 
 
-FINGERPRINT = _fingerprint()
-"""Changes whenever any rule does."""
+FINGERPRINT = source_digest("*.py", "worlds/*.py", "brains/*.py", "engine/*.py", "neural/worlds.py")
 
 
 def rule[F: Callable[..., Any]](function: F) -> F:

@@ -10,6 +10,7 @@ import pandas as pd
 
 from forager_abm.brains.tabular import TabularBrain
 from forager_abm.engine import cycle, results
+from forager_abm.engine.changing import change
 from forager_abm.engine.run import Run
 from forager_abm.engine.saving import tables_checkpoint
 from forager_abm.files import PathLike, refuse_to_overwrite
@@ -108,7 +109,7 @@ class ForagerModel(mesa.Model):
 
     def set_parameters(self, **changes: Any) -> None:
         """Change parameters in mid-run. The foragers keep what they have learnt."""
-        self.run.change(**changes)
+        change(self.run, **changes)
         self.running = not self.run.finished
         self._catch_up()
 

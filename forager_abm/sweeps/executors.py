@@ -15,8 +15,8 @@ import cloudpickle
 import loky
 from tqdm.auto import tqdm
 
-from forager_abm.compiling import FINGERPRINT
 from forager_abm.sweeps.chunks import Chunk, Harvest, run_chunk
+from forager_abm.sweeps.fingerprints import CODE
 from forager_abm.sweeps.plan import Plan
 
 CHUNK_SECONDS = 0.3
@@ -63,7 +63,7 @@ def harvests(
         waiting: deque[Any] = deque()
         while pacer.left or waiting:
             while pacer.left and len(waiting) < 4 * count():
-                waiting.append(submit(_unpack_and_run, _pack(pacer.cut()), FINGERPRINT))
+                waiting.append(submit(_unpack_and_run, _pack(pacer.cut()), CODE))
             yield pacer.note(waiting.popleft().result())
 
 
@@ -93,8 +93,8 @@ def _pack(chunk: Chunk) -> bytes:
 
 
 def _unpack_and_run(packed: bytes, fingerprint: str) -> Harvest:
-    if fingerprint != FINGERPRINT:
-        raise ValueError("a worker has other rules than this machine: install the same code on all")
+    if fingerprint != CODE:
+        raise ValueError("a worker has other code than this machine: install the same on all")
     return run_chunk(cloudpickle.loads(packed))
 
 

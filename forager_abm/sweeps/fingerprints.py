@@ -6,9 +6,11 @@ from types import CodeType, FunctionType
 from typing import Any
 
 from forager_abm.checkpoints import Checkpoint
+from forager_abm.compiling import FINGERPRINT, source_digest
 from forager_abm.maps import GridMap
 from forager_abm.sweeps.recipe import label
 
+CODE = FINGERPRINT + source_digest("params/*.py", "neural/*.py", "sweeps/*.py")
 PLAIN = (bool, int, float, str, type(None))
 
 

@@ -12,9 +12,9 @@ from pathlib import Path
 
 import filelock
 
-from forager_abm.compiling import FINGERPRINT
 from forager_abm.files import write_text
 from forager_abm.sweeps.chunks import Harvest
+from forager_abm.sweeps.fingerprints import CODE
 from forager_abm.sweeps.rows import csv_line
 
 FORMAT_VERSION = 1
@@ -27,7 +27,7 @@ class Journal:
         self.identity = {
             "format_version": FORMAT_VERSION,
             "sweep": fingerprint,
-            "rules": FINGERPRINT,
+            "code": CODE,
         }
         self.runs, self.sizes = 0, dict.fromkeys(PARTS, 0)
 

@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from forager_abm.compiling import FINGERPRINT
 from forager_abm.files import atomically, write_text
 from forager_abm.intervals import Estimate, estimate
 from forager_abm.sweeps.designs import Sampled
+from forager_abm.sweeps.fingerprints import CODE
 from forager_abm.sweeps.journal import Journal
 from forager_abm.sweeps.plan import Plan
 from forager_abm.sweeps.recipe import label
@@ -55,7 +55,7 @@ def write_reports(plan: Plan, journal: Journal, text: str | None, reports: Repor
         "sweep": json.loads(json.dumps(dict(plan.spec), default=label)),
         "sweep_fingerprint": plan.fingerprint,
         "csv_sha256": _sha256(journal.path("rows")),
-        "rules_fingerprint": FINGERPRINT,
+        "code_fingerprint": CODE,
         "versions": {
             name: version(name) for name in ("forager-abm", "mesa", "numba", "numpy", "torch")
         }

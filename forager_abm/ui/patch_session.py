@@ -6,17 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from forager_abm.brains.bayes import make_bayes
 from forager_abm.brains.recurrent import RecurrentBrain
 from forager_abm.brains.tabular import TabularBrain
 from forager_abm.checkpoints import Checkpoint
-from forager_abm.engine.recording import record_last
 from forager_abm.engine.run import Run
 from forager_abm.engine.saving import tables_checkpoint
 from forager_abm.models.base import ForagerModel
 from forager_abm.models.patches import PatchModel
 from forager_abm.params import PatchParams, RunParams
-from forager_abm.protocols import Observation
+from forager_abm.ui.beliefs import Onlooker
 from forager_abm.ui.session import Message, Session, mean_rewards, number
 from forager_abm.ui.trainer import Trainer
 from forager_abm.worlds.patches import readiness
@@ -37,12 +35,10 @@ class PatchSession(Session):
 
     def restart(self, model: ForagerModel) -> None:
         super().restart(model)
-        self.observer = make_bayes(model.params)  # looks over forager 0's shoulder
-        self.observer_is_lost = False  # it has missed steps of this episode
+        self.onlooker = Onlooker(model.run)
         self.counted_from = self._earned()
 
     def announce(self) -> None:
-        self.observer = self.observer._replace(push_cost=self.model.params.push_cost)
         self.counted_from = self._earned()  # a rate from before a change would mislead
         super().announce()
 
@@ -59,7 +55,7 @@ class PatchSession(Session):
         return {"frames": frames}
 
     def do_finish(self, request: Message) -> Message:
-        self.observer_is_lost = True
+        self.onlooker.is_lost = True
         return super().do_finish(request) | {"skipped": True}
 
     def play(self, model: ForagerModel) -> Message:
@@ -78,23 +74,8 @@ class PatchSession(Session):
             "paid": (world.bodies["reward"] + model.params.push_cost > 0.5).tolist(),
         }
         if is_agent:
-            return frame | self._beliefs(seen, fresh) | self.frame()
+            return frame | self.onlooker.beliefs(seen) | self.frame()
         return frame | {"upcoming": frame | _sight(world) | {"actions": []}} | self.frame()
-
-    def _beliefs(self, seen: np.ndarray, fresh: bool) -> Message:
-        beliefs = {}
-        if fresh:
-            self.observer.end_episode()
-            self.observer_is_lost = False
-        elif self.observer_is_lost and self.model.run.world.episode.clock == 2:
-            self._beliefs(np.zeros_like(seen), fresh=True)  # it missed only the blank first sight
-        if not self.observer_is_lost:
-            self.observer.act(Observation(0, 0, seen, False))
-            beliefs["bayes"] = self.observer.beliefs["readiness"][0].round(3).tolist()
-        if isinstance(brain := self.model.run.brains[0], RecurrentBrain):
-            weights, bias = _readout(self.model.params.checkpoint)
-            beliefs["decoded"] = (weights @ brain.hidden(0) + bias).round(3).tolist()
-        return beliefs
 
     def frame(self) -> Message:
         run = self.model.run
@@ -137,10 +118,8 @@ class PatchSession(Session):
     def do_join(self, request: Message) -> Message:
         """The agent plays the same short game first, to give the score to beat."""
         reply = super().do_join(request)
-        run, game = (
-            self.model.run,
-            {"foragers": 1, "episodes": 1, "max_steps_per_episode": YOUR_STEPS},
-        )
+        run = self.model.run
+        game = {"foragers": 1, "episodes": 1, "max_steps_per_episode": YOUR_STEPS}
         saved: Any = run.params.checkpoint if isinstance(run.brains[0], RecurrentBrain) else None
         if isinstance(brain := run.brains[0], TabularBrain):  # with what it has learnt so far
             saved = tables_checkpoint(run.brain_name(0), brain, 0, run.params)
@@ -157,7 +136,10 @@ class PatchSession(Session):
         world = self.player.run.world
         yours = f"You: {world.bodies[0].episode_reward:.1f} after {world.episode.clock} steps."
         again = " Any key starts again." if world.is_over() else ""
-        theirs = f"{self.model.run.brain_name(0)}: {self.to_beat:.1f} after {YOUR_STEPS}."
+        untrained = "" if self.model.run.compiles else "untrained "  # a user's brain is made anew
+        theirs = (
+            f"{untrained}{self.model.run.brain_name(0)}: {self.to_beat:.1f} after {YOUR_STEPS}."
+        )
         return f"{yours} {theirs}{again}"
 
     def do_train(self, request: Message) -> Message:
@@ -199,16 +181,3 @@ def _baselines(obs_std: float | None, push_cost: float) -> dict[str, float]:
         run.advance()
         rates[brain] = round(run.rows["reward"].sum() / run.rows["steps"].sum(), 3)
     return rates
-
-
-@lru_cache(maxsize=64)
-def _readout(checkpoint: Checkpoint) -> tuple[np.ndarray, np.ndarray]:
-    """A linear readout of the noise-free cues from this brain's LSTM, fitted over drawn noise."""
-    from forager_abm.analysis.beliefs import fit_readout
-
-    params = PatchParams(
-        checkpoint=checkpoint, episodes=40, max_steps_per_episode=500, obs_std_max=1.5
-    )
-    trace = record_last(Run(params, 0), params.episodes, with_memory=True)
-    readout = fit_readout(trace.memory, trace.readiness)
-    return readout.coef_, readout.intercept_
