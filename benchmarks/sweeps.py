@@ -3,16 +3,13 @@
 python -m benchmarks.sweeps
 """
 
-import os
 import statistics
-import subprocess
-import sys
-import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import mesa
 
+from benchmarks.commands import measure
 from benchmarks.engine import seconds
 from benchmarks.plain_mesa import PlainModel
 
@@ -22,20 +19,9 @@ def sweep(runs: int, workers: int, record: str = "run") -> tuple[float, float]:
     with TemporaryDirectory() as folder:
         text = f'world = "grid"\nreplicates = {runs}\nrecord = "{record}"'
         Path(folder, "s.toml").write_text(text)
-        command = [
-            sys.executable,
-            "-m",
-            "forager_abm",
-            "sweep",
-            "s.toml",
-            "--out=s.csv",
-            f"--workers={workers}",
-        ]
-        began = time.perf_counter()
-        with subprocess.Popen(command, cwd=folder, stderr=subprocess.DEVNULL) as process:
-            _, status, usage = os.wait4(process.pid, 0)
-        assert status == 0, "the sweep failed"
-        return time.perf_counter() - began, usage.ru_maxrss / 1024
+        return measure(
+            f"-m forager_abm sweep s.toml --out=s.csv --workers={workers}".split(), folder
+        )
 
 
 def port() -> float:

@@ -1,6 +1,5 @@
 """One run, without Mesa: light enough to make a million of."""
 
-
 import numpy as np
 
 from forager_abm.brains.tabular import TabularBrain
