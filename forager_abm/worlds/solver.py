@@ -30,7 +30,7 @@ class Optimum(NamedTuple):
     moves: Moves
     q: np.ndarray  # [cell, action]; 0 where a forager never stands
     is_optimal: np.ndarray  # [cell, action]
-    policy: np.ndarray  # of the optimal actions, the one that ends the episode soonest
+    policy: np.ndarray  # of the optimal actions, one that leads to a meal
 
 
 def find_optimum(grid_map: GridMap, rules: GridRules, gamma: float, home: int) -> Optimum:
@@ -40,14 +40,21 @@ def find_optimum(grid_map: GridMap, rules: GridRules, gamma: float, home: int) -
     targets = np.ascontiguousarray(neighbours_of(grid_map)[:, directions])
     moves = Moves(*tabulate(rules, terrain, targets, home), chances[chances > 0])
     cells = np.array(grid_map.nearest_first[len(grid_map.items) :])
-    ends = moves.is_end[moves.successors]
-
-    anything = np.ones((len(terrain), ACTIONS), np.bool_)
-    q = _settle(moves, anything, cells, gamma, _pessimistic_value(moves, cells, gamma))
+    q = _settle(moves, cells, gamma)
     is_optimal = np.isclose(q, q.max(axis=1, keepdims=True), rtol=1e-10, atol=0)
-    # Equally good actions can go round in a circle. A second pass prefers those that get on.
-    haste = _settle(moves._replace(rewards=ends * 1.0), is_optimal, cells, 0.999, 0.0)
-    return Optimum(moves, q, is_optimal, np.where(is_optimal, haste, -1).argmax(axis=1))
+    return Optimum(moves, q, is_optimal, _break_ties(moves, cells, is_optimal))
+
+
+def _break_ties(moves: Moves, cells: np.ndarray, is_optimal: np.ndarray) -> np.ndarray:
+    """Equally good actions can go round in a circle. Of those, prefer one that leads to a meal.
+
+    This is value iteration again, with a reward for eating alone, until that spreads no further.
+    """
+    meals = moves._replace(rewards=moves.is_end[moves.successors] * 1.0)
+    haste, values, reached = np.zeros(is_optimal.shape), np.zeros(len(is_optimal)), -1
+    while reached < (reached := int(np.count_nonzero(values))):
+        value_iteration(meals, is_optimal, cells, 0.999, values, haste, 1)
+    return np.where(is_optimal, haste, -1).argmax(axis=1)
 
 
 def _pessimistic_value(moves: Moves, cells: np.ndarray, gamma: float) -> float:
@@ -59,11 +66,9 @@ def _pessimistic_value(moves: Moves, cells: np.ndarray, gamma: float) -> float:
     return worst * (len(cells) + 1) if dawdling_costs else 0.0
 
 
-def _settle(
-    moves: Moves, allowed: np.ndarray, cells: np.ndarray, gamma: float, guess: float
-) -> np.ndarray:
-    q = np.zeros(allowed.shape)
-    values = np.where(moves.is_end, 0.0, guess)
+def _settle(moves: Moves, cells: np.ndarray, gamma: float) -> np.ndarray:
+    values = np.where(moves.is_end, 0.0, _pessimistic_value(moves, cells, gamma))
+    q, allowed = np.zeros((len(values), ACTIONS)), np.ones((len(values), ACTIONS), np.bool_)
     sweeps = max(1, 2_000_000 // len(cells))  # at a time, so that Ctrl-C is heard
     for _ in range(0, min(MAX_SWEEPS, MAX_UPDATES // len(cells)), sweeps):
         if value_iteration(moves, allowed, cells, gamma, values, q, sweeps):
