@@ -23,7 +23,7 @@ from websockets.asyncio.client import connect
 
 from benchmarks.serving import Server, chromium, serve
 
-REQUEST_SECONDS = 0.16  # as in web/transport.js
+REQUEST_SECONDS = 0.18  # as in web/transport.js
 CLICK_SECONDS = 3
 COUNT_FRAMES = """seconds => new Promise(resolve => {
     const step = document.querySelector('[aria-label="Step"]');
@@ -116,7 +116,7 @@ class Visitor:
         end, next_click = due + seconds, due + random.random() * CLICK_SECONDS
         while (now := time.perf_counter()) < end:
             due = max(due, now - 0.02) + REQUEST_SECONDS
-            await self.ask("advance", cycles=10)  # the grid's default of 60 steps a second
+            await self.ask("advance", cycles=11)  # the grid's default of 60 steps a second
             self.updates += 1
             if now > next_click:
                 next_click += CLICK_SECONDS

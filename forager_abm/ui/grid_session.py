@@ -19,7 +19,7 @@ from forager_abm.ui.explaining import explain_step
 from forager_abm.ui.session import Message, Session, in_slices, mean_rewards, number
 from forager_abm.worlds.grid import grid_rules
 
-MOST_FRAMES = 10
+MOST_FRAMES = 11
 CONSOLE_LINES = 50
 GAMA_FULL_BLUE = 85
 

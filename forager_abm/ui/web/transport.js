@@ -1,6 +1,6 @@
 // Play, Pause, Step and the speed. The server sends several frames at once, and they are played here.
 
-const REQUEST_MS = 160;
+const REQUEST_MS = 180;
 const TEST_SPEED = 5;
 
 class Transport {
