@@ -60,11 +60,12 @@ def test_replayed_ratios_are_one_and_no_memory_crosses_episodes(separate_critic)
     assert restarts
 
 
-def test_the_models_brain_is_torchs_network_in_every_episode():
-    saved = load_checkpoint("early", "patches")
-    network = PPO(PatchTraining(), 0, CPU).network
+@pytest.mark.parametrize("name", ["early", "best"])
+def test_the_models_brain_is_torchs_network_in_every_episode(name):
+    saved = load_checkpoint(name, "patches")
+    network = PPO(PatchTraining(**saved.settings["params"]), 0, CPU).network
     network.load_state_dict({name: torch.tensor(array) for name, array in saved.arrays.items()})
-    model = PatchModel(checkpoint="early", max_steps_per_episode=30, rng=0)
+    model = PatchModel(checkpoint=name, max_steps_per_episode=30, rng=0)
     brain = first(model).brain
     for _ in range(2):
         inputs, chances = [], []

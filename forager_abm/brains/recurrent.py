@@ -45,16 +45,15 @@ def linear(layer: np.ndarray, inputs: np.ndarray, outputs: np.ndarray) -> None:
 
 @kernel
 def think(
-    lstm: np.ndarray,
-    head: np.ndarray,
+    layers: tuple[np.ndarray, np.ndarray, np.ndarray],
     features: np.ndarray,
     signals: np.ndarray,
     cell: np.ndarray,
-    gates: np.ndarray,
+    scratch: tuple[np.ndarray, np.ndarray],
     chances: np.ndarray,
 ) -> None:
     """One step of torch's LSTM and the policy head. `signals` is the inputs, then the output."""
-    units = len(cell)
+    (lstm, relu, head), (gates, rectified), units = layers, scratch, len(cell)
     hidden = signals[-units:]
     encode(features, signals[:-units])
     linear(lstm, signals, gates)
@@ -63,7 +62,10 @@ def think(
         news, reveal = tanh(gates[2 * units + unit]), sigmoid(gates[3 * units + unit])
         cell[unit] = keep * cell[unit] + admit * news
         hidden[unit] = reveal * tanh(cell[unit])
-    linear(head, hidden, chances)
+    linear(relu, hidden, rectified)
+    for unit in range(len(rectified)):
+        rectified[unit] = max(rectified[unit], 0)
+    linear(head, rectified if len(rectified) else hidden, chances)
     most, total = best_value(chances), 0.0
     for action in range(ACTIONS):
         chances[action] = math.exp(chances[action] - most)
@@ -78,17 +80,20 @@ class RecurrentBrain(NamedTuple):
     """Samples its actions, in evaluation as in training. Each forager has its own memory."""
 
     lstm: np.ndarray
+    relu: np.ndarray  # a layer before the head, which may have no outputs
     head: np.ndarray
     rng: np.random.Generator
     signals: np.ndarray  # [forager, inputs + units]
     cells: np.ndarray  # [forager, units]
     chances: np.ndarray  # [forager, action], at the last step
     gates: np.ndarray
+    rectified: np.ndarray
 
     def act(self, observation: Observation) -> int:
         forager = observation.forager
         signals, cell, chances = self.signals[forager], self.cells[forager], self.chances[forager]
-        think(self.lstm, self.head, observation.features, signals, cell, self.gates, chances)
+        layers, scratch = (self.lstm, self.relu, self.head), (self.gates, self.rectified)
+        think(layers, observation.features, signals, cell, scratch, chances)
         return weighted(chances, self.rng)
 
     def end_episode(self) -> None:
@@ -106,18 +111,27 @@ def make_recurrent(
     """A brain from the actor's weights, under the names that torch gave them."""
     bias = weights["actor.bias_ih_l0"] + weights["actor.bias_hh_l0"]
     lstm = np.vstack([weights["actor.weight_ih_l0"].T, weights["actor.weight_hh_l0"].T, bias])
-    head = np.vstack([weights["policy.weight"].T, weights["policy.bias"]])
-    units = len(head) - 1
-    inputs = len(lstm) - 1 - units
+    units = len(weights["actor.weight_hh_l0"].T)
+    head, relu = _layer(weights, "policy"), np.zeros((units + 1, 0))
+    if "before_policy.weight" in weights:
+        relu = _layer(weights, "before_policy")
+    inputs, head_units = len(lstm) - 1 - units, relu.shape[1]
     allowed = (features, features + ACTIONS) if features > LAST_ACTION else (features,)
-    if inputs not in allowed or (lstm.shape[1], head.shape[1]) != (4 * units, ACTIONS):
+    shapes = (4 * units, units + 1, (head_units or units) + 1, ACTIONS)
+    if inputs not in allowed or (lstm.shape[1], len(relu), *head.shape) != shapes:
         raise ValueError("its weights do not fit this world")
     return RecurrentBrain(
         lstm=np.ascontiguousarray(lstm, np.float32),
+        relu=np.ascontiguousarray(relu, np.float32),
         head=np.ascontiguousarray(head, np.float32),
         rng=rng,
         signals=np.zeros((foragers, inputs + units), np.float32),
         cells=np.zeros((foragers, units), np.float32),
         chances=np.zeros((foragers, ACTIONS), np.float32),
         gates=np.zeros(4 * units, np.float32),
+        rectified=np.zeros(head_units, np.float32),
     )
+
+
+def _layer(weights: dict[str, np.ndarray], name: str) -> np.ndarray:
+    return np.vstack([weights[f"{name}.weight"].T, weights[f"{name}.bias"]])

@@ -51,8 +51,9 @@ class PPO:
         self.over = np.zeros(count, np.bool_)
 
         weights_seed = int(self.rng.integers(2**62))
-        self.network = ActorCritic(inputs, settings.units, settings.separate_critic, weights_seed)
-        self.network.to(device)
+        self.network = ActorCritic(
+            inputs, settings.units, settings.head_units, settings.separate_critic, weights_seed
+        ).to(device)
         self.optimizers = nn.ModuleList(
             LayerOptimizer(layer, settings.optimizer == "soap", settings.adam_eps)
             for layer in self.network.children()

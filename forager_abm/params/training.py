@@ -63,6 +63,9 @@ class Training(Task):
     )
     stagger: bool = declare(True, "Start the worlds at different points in their episodes.")
     units: int = declare(32, "Size of the LSTM.", ge=1, le=2048)
+    head_units: int = declare(
+        0, "Size of a ReLU layer between the LSTM and each head. 0 is none.", ge=0, le=2048
+    )
     separate_critic: bool = declare(False, "Give the critic an LSTM of its own.")
     one_hot_action: bool = declare(True, "On the patches, also feed the last action as a one-hot.")
     epochs: int = declare(1, "Passes over each iteration's batch.", ge=1, le=10_000)

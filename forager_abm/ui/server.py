@@ -10,6 +10,7 @@ from contextlib import suppress
 from types import SimpleNamespace
 from typing import Any
 
+import solara.server.app  # before `patch`, which is in an import cycle with it
 import solara.server.kernel_context
 import solara.server.patch
 from solara.server import settings, starlette
