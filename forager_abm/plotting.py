@@ -3,6 +3,7 @@
 import csv
 import json
 import math
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -14,20 +15,28 @@ from matplotlib.axes import Axes
 from forager_abm.figures import COLOURS, figure
 from forager_abm.files import refuse_to_overwrite
 from forager_abm.intervals import estimate
+from forager_abm.params import WORLDS
 from forager_abm.params.declaring import did_you_mean
 
 MAX_LEVELS = 12  # a parameter with more values than this is binned
 MAX_POINTS = 1000  # on a curve; a longer one is averaged in blocks
 ALIASES = ("reward", "mean_reward", "reward_per_step")
+PARAMETERS = {"forager_brain"}.union(*(params.model_fields for params in WORLDS.values()))
 
 
 def plot_csv(
-    file: Path, out: Path | None = None, y: str | None = None, force: bool = False
+    file: Path,
+    out: Path | None = None,
+    y: str | None = None,
+    y_range: tuple[float, float] | None = None,
+    force: bool = False,
 ) -> Path:
     """Draw the file, and say where the picture is."""
     out = out or file.with_suffix(".png")
     if out.suffix.lower() not in (".png", ".pdf", ".svg"):
         raise ValueError(f"{out} must end in .png, .pdf or .svg")
+    if y_range and not -math.inf < y_range[0] < y_range[1] < math.inf:
+        raise ValueError("y_range must be two finite numbers, the lower one first")
     refuse_to_overwrite(out, force)
     rows, y, varied = _read(file, y)
     time = next((name for name in ("episode", "iteration") if name in rows), None)
@@ -44,7 +53,9 @@ def plot_csv(
             if time:
                 _curves(panel, rows, time, y, levels.get(name or ""))
             else:
-                _means(panel, rows, y, levels[name or ""])
+                other = levels[varied[name == varied[0]]] if len(varied) == 2 else None
+                _means(panel, rows, y, levels[name or ""], other)
+            panel.set_ylim(y_range)
         if len(varied) >= 2:
             _heatmap(axes[-1], rows[y], levels[varied[0]], levels[varied[1]])
         drawing.suptitle(file.name + (": means and 95% intervals" if "replicate" in rows else ""))
@@ -70,11 +81,7 @@ def _read(file: Path, y: str | None) -> tuple[pd.DataFrame, str, list[str]]:
     y = y or next((name for name in ALIASES if name in names), ALIASES[0])
     if y not in names:
         raise ValueError(f"{file} has no column {y}{did_you_mean(y, names)}")
-    first_output = min(
-        names.index(name) for name in ("episode", "forager", "iteration") if name in names
-    )
-    varied = names[names.index("seed") + 1 : first_output] if "seed" in names else []
-    varied += ["forager_brain"] * ("forager_brain" in names)
+    varied = [name for name in names if name in PARAMETERS or name.startswith("train.")]
     wanted = {y, *varied, "episode", "iteration", "replicate"}.intersection(names)
     rows = pd.read_csv(
         file, header=0, names=names, usecols=list(wanted), low_memory=False, **options
@@ -87,7 +94,9 @@ def _read(file: Path, y: str | None) -> tuple[pd.DataFrame, str, list[str]]:
 
 def _levels(values: pd.Series) -> pd.Series:
     """A parameter's values, or the middles of their bins."""
-    if values.nunique() <= MAX_LEVELS or not pd.api.types.is_numeric_dtype(values):
+    if not pd.api.types.is_numeric_dtype(values):
+        return values.astype(str).str.strip()
+    if values.nunique() <= MAX_LEVELS:
         return values
     return values.groupby(pd.qcut(values, 8, duplicates="drop"), observed=True).transform("median")
 
@@ -98,28 +107,40 @@ def _by_replicate(rows: pd.DataFrame, y: str, key: pd.Series) -> pd.DataFrame:
     return rows[y].groupby([key, replicate]).mean().unstack()
 
 
-def _curves(axes: Axes, rows: pd.DataFrame, time: str, y: str, levels: pd.Series | None) -> None:
-    block = math.ceil(rows[time].max() / MAX_POINTS)
+def _lines(
+    axes: Axes, rows: pd.DataFrame, levels: pd.Series | None
+) -> Iterator[tuple[pd.DataFrame, str, Any]]:
+    """The rows, label and colour of a line for each level. The legend follows the last."""
     groups = [(None, rows)] if levels is None else list(rows.groupby(levels))
     shades: Any = COLOURS
     if len(groups) > len(COLOURS):
         shades = colormaps["viridis"](np.linspace(0, 0.9, len(groups)))
     for (level, group), colour in zip(groups, shades, strict=False):
-        table = _by_replicate(group, y, (group[time] - 1) // block * block + (block + 1) / 2)
-        found = estimate(table, axis=1)
-        axes.plot(table.index, found.mean, color=colour, lw=1.2, label=_text(level))
-        axes.fill_between(table.index, found.low, found.high, color=colour, alpha=0.25, lw=0)
-    axes.set(xlabel=time, ylabel=y)
+        yield group, _text(level), colour
     if levels is not None:
         axes.legend(title=str(levels.name), ncols=1 + len(groups) // 7)
 
 
-def _means(axes: Axes, rows: pd.DataFrame, y: str, levels: pd.Series) -> None:
-    table = _by_replicate(rows, y, levels)
-    found, numeric = estimate(table, axis=1), pd.api.types.is_any_real_numeric_dtype(table.index)
-    x = table.index if numeric else table.index.map(_text)
-    axes.errorbar(x, found.mean, found.high - found.mean, fmt="o-" if numeric else "o", capsize=3)
-    axes.set(xlabel=levels.name, ylabel=y, xmargin=0.05 if numeric else 0.3)
+def _curves(axes: Axes, rows: pd.DataFrame, time: str, y: str, levels: pd.Series | None) -> None:
+    block = math.ceil(rows[time].max() / MAX_POINTS)
+    for group, label, colour in _lines(axes, rows, levels):
+        table = _by_replicate(group, y, (group[time] - 1) // block * block + (block + 1) / 2)
+        found = estimate(table, axis=1)
+        axes.plot(table.index, found.mean, color=colour, lw=1.2, label=label)
+        axes.fill_between(table.index, found.low, found.high, color=colour, alpha=0.25, lw=0)
+    axes.set(xlabel=time, ylabel=y)
+
+
+def _means(
+    axes: Axes, rows: pd.DataFrame, y: str, across: pd.Series, levels: pd.Series | None
+) -> None:
+    numeric = pd.api.types.is_any_real_numeric_dtype(across)
+    style: dict[str, Any] = {"fmt": "o-" if numeric else "o", "capsize": 3}
+    for group, label, colour in _lines(axes, rows, levels):
+        table = _by_replicate(group, y, across[group.index])
+        found, x = estimate(table, axis=1), table.index if numeric else table.index.map(_text)
+        axes.errorbar(x, found.mean, found.high - found.mean, color=colour, label=label, **style)
+    axes.set(xlabel=across.name, ylabel=y, xmargin=0.05 if numeric else 0.3)
 
 
 def _heatmap(axes: Axes, values: pd.Series, across: pd.Series, up: pd.Series) -> None:

@@ -226,6 +226,11 @@ def test_plot(forager, record):
     assert "--force" in forager("plot", "s.csv")[2]
     assert "no column rewrd" in forager("plot", "s.csv", "--y", "rewrd", "--force")[2]
     picture = Path("s.png").read_bytes()
-    read("s.csv").to_csv("s.csv", sep=";", index=False, encoding="utf-8-sig", lineterminator="\r\n")
+    rows = read("s.csv")
+    rows["seed"] = rows.pop("seed")  # a spreadsheet's user has moved a column
+    rows.to_csv("s.csv", sep=";", index=False, encoding="utf-8-sig", lineterminator="\r\n")
     assert forager("plot", "s.csv", "--force")[0] == 0
     assert Path("s.png").read_bytes() == picture
+    assert "lower one first" in forager("plot", "s.csv", "--y-range", "0", "-9", "--force")[2]
+    assert forager("plot", "s.csv", "--y-range", "-9", "0", "--force")[0] == 0
+    assert Path("s.png").read_bytes() != picture

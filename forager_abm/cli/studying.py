@@ -2,6 +2,9 @@
 
 import sys
 from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
 
 from forager_abm.cli.flags import Switch, flags_for, given
 from forager_abm.params.analysis import AnalysisParams
@@ -66,7 +69,13 @@ def sweep(
 
 
 def plot(
-    file: Path, /, *, out: Path | None = None, y: str | None = None, force: Switch = False
+    file: Path,
+    /,
+    *,
+    out: Path | None = None,
+    y: str | None = None,
+    y_range: Annotated[tuple[float, float] | None, Parameter(negative=())] = None,
+    force: Switch = False,
 ) -> None:
     """Pictures of a run or a sweep: learning curves with bands, and a heatmap for two parameters.
 
@@ -78,9 +87,11 @@ def plot(
         The picture: PNG, PDF or SVG. Unset, a PNG beside the CSV.
     y
         The column to show. Unset, the reward.
+    y_range
+        The lowest and highest value on that axis. Unset, all values fit.
     force
         Replace a picture that exists.
     """
     from forager_abm.plotting import plot_csv
 
-    print(plot_csv(file, out, y=y, force=force))
+    print(plot_csv(file, out, y, y_range, force))
