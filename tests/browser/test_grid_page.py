@@ -69,6 +69,19 @@ def test_gamas_experiment_from_the_first_step_to_the_test(visit):
     expect(app.part("console")).to_be_empty()
 
 
+def test_a_long_bellman_update_is_shown_whole(visit):
+    app = visit()
+    for episode in range(1, 21):  # by now most values are negative, with three decimals
+        app.press("One episode")
+        expect(app.monitor("Episode")).to_have_text(str(episode))
+    cut_off = "text => text.parentNode.scrollHeight - text.parentNode.clientHeight"
+    for _ in range(10):
+        step = app.number("Step")
+        app.press("Step")
+        expect(app.monitor("Step")).to_have_text(f"{step + 1:g}")
+        assert app.part("explanation").evaluate(cut_off) == 0
+
+
 def test_overlays(visit):
     app = visit()
     app.finish()
