@@ -28,7 +28,7 @@ def test_the_baselines():
 
 
 def test_the_shipped_checkpoints():
-    assert rate_with_noise_drawn(2000) >= 0.415
+    assert 0.415 <= rate_with_noise_drawn(2000) <= 0.417
     assert rate(100, obs_std=0) > rate(100, brain="oracle") + 0.003
     assert rate_with_noise_drawn(200, checkpoint="early") == pytest.approx(0.366, abs=0.006)
     for noise, published in AGAINST_NOISE["reward_per_step"].items():
