@@ -1,20 +1,13 @@
 """Solara's server, set up for privacy and for a class of thirty."""
 
-import asyncio
 import gc
 import os
 import sys
 import threading
 import warnings
-from contextlib import suppress
-from types import SimpleNamespace
-from typing import Any
 
-import solara.server.app  # before `patch`, which is in an import cycle with it
 import solara.server.kernel_context
-import solara.server.patch
-from solara.server import settings, starlette
-from solara.server.websocket import WebSocketDisconnect
+from solara.server import settings
 
 from forager_abm.engine.run import Run
 from forager_abm.params import GridParams
@@ -31,11 +24,6 @@ def set_up_server() -> None:
     settings.kernel.cull_timeout = os.environ.get("SOLARA_KERNEL_CULL_TIMEOUT", "2m")
     warnings.filterwarnings("ignore", "Cookies with samesite")  # plain HTTP gets what we want
 
-    # Solara builds new MagicMocks for every message, to stand in for IPython's events. That was
-    # a third of the server's work.
-    no_events = SimpleNamespace(**dict.fromkeys(("trigger", "register", "unregister"), _nothing))
-    solara.server.patch.mock = SimpleNamespace(MagicMock=lambda: no_events)  # type: ignore[assignment]
-    starlette.WebsocketWrapper.send = _send_without_waiting  # type: ignore[method-assign]
     sys.setswitchinterval(0.002)  # a busy visitor's thread lets the others in sooner
 
     own_brains()  # a mistake in them stops the server now
@@ -55,22 +43,3 @@ def collect_soon() -> None:
             timer = threading.Timer(COLLECT_AFTER_SECONDS, collect)
         timer.daemon = True
         timer.start()
-
-
-def _send_without_waiting(self: Any, data: str | bytes) -> None:
-    """Solara's own `send` waits for the server's thread, three times in every request."""
-
-    async def send() -> None:
-        with suppress(WebSocketDisconnect):  # the visitor's own thread notices that too
-            await (self._send_text_exc if isinstance(data, str) else self._send_bytes_exc)(data)
-
-    def start() -> None:
-        task = asyncio.create_task(send())
-        self.tasks.add(task)
-        task.add_done_callback(self.tasks.discard)
-
-    self.event_loop.call_soon_threadsafe(start)
-
-
-def _nothing(*_: object) -> None:
-    pass

@@ -1,19 +1,20 @@
-"""Training for the page: `forager train` in a low-priority process, which nobody waits for."""
+"""Training for the page: a low-priority process, which reports through a pipe."""
 
 import atexit
-import csv
+import json
 import os
 import subprocess
 import sys
 import threading
 import time
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import psutil
 
-from forager_abm.checkpoints import LOG_FILE, Checkpoint, load_checkpoint
+from forager_abm.checkpoints import Checkpoint, load_checkpoint
 
 STEPS = 3_000_000
 PATIENCE_SECONDS = 5  # a browser that has not looked for this long has gone
@@ -28,7 +29,7 @@ class Trainer:
         self.checkpoint: Checkpoint | None = None
         self._curve: list[list[float]] = []
         self._looked, self._cancelled = time.monotonic(), threading.Event()
-        flags = [f"--seed={seed}", f"--push-cost={push_cost}", f"--steps={STEPS}"]
+        flags = [json.dumps({"seed": seed, "push_cost": push_cost, "steps": STEPS})]
         self._watcher = threading.Thread(target=self._watch, args=(flags,), daemon=True)
         self._watcher.start()
 
@@ -39,7 +40,7 @@ class Trainer:
     def look(self) -> list[list[float]]:
         """Millions of steps against reward per step, so far."""
         self._looked = time.monotonic()
-        return self._curve
+        return self._curve.copy()
 
     def cancel(self) -> None:
         self._cancelled.set()
@@ -55,28 +56,24 @@ class Trainer:
             _places.release()
 
     def _train(self, folder: Path, flags: list[str]) -> None:
-        command = [sys.executable, "-m", "forager_abm", "train", "patches", "--save-every=0.5"]
-        command += [f"--out={folder}", *flags]
-        with subprocess.Popen(
-            command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
-        ) as child:
+        command = [sys.executable, "-m", "forager_abm.ui.training_process", str(folder), *flags]
+        with subprocess.Popen(command, stdout=subprocess.PIPE) as child:
+            reader = threading.Thread(target=self._read_curve, args=(child.stdout,), daemon=True)
+            reader.start()
             try:
                 with suppress(psutil.Error):
                     psutil.Process(child.pid).nice(LOW_PRIORITY)
                 while child.poll() is None and self._is_wanted():
-                    self._read_log(folder)
+                    pass
             finally:
                 child.kill()
+                reader.join()
         if child.returncode == 0:
-            self._read_log(folder)
             self.checkpoint = load_checkpoint(folder, "patches")
 
     def _is_wanted(self) -> bool:
         return not self._cancelled.wait(0.4) and time.monotonic() - self._looked < PATIENCE_SECONDS
 
-    def _read_log(self, folder: Path) -> None:
-        with suppress(FileNotFoundError):
-            rows = csv.DictReader((folder / LOG_FILE).read_text().splitlines())
-            self._curve = [
-                [int(row["steps"]) / 1e6, round(float(row["reward_per_step"]), 4)] for row in rows
-            ]
+    def _read_curve(self, lines: Iterable[bytes]) -> None:
+        for row in map(json.loads, lines):
+            self._curve.append([row["steps"] / 1e6, round(row["reward_per_step"], 4)])

@@ -6,7 +6,7 @@ const SLOW_MS = 1500;
 class Line {
   constructor(model, onReply, onSlow) {
     Object.assign(this, { model, onReply, onSlow, have: {}, queue: [], current: null });
-    this.listener = (message, buffers) => this.receive(message, buffers);
+    this.listener = (message, buffers) => this.receive(message, buffers ?? []);
     model.on("msg:custom", this.listener);
   }
 
@@ -38,6 +38,8 @@ class Line {
       this.have = { run: message.run, episodes: message.first + message.rewards.length, scene };
       try {
         this.onReply(message, buffers, isNewRun);
+      } catch (error) {
+        reportError(error); // anywidget would swallow it
       } finally {
         this.settle(message);
       }

@@ -72,6 +72,7 @@ function render({ model, el }) {
   page.on("more", () => line.ask("more").then(({ finished }) => finished || transport.play()));
 
   const leaving = new AbortController();
+  window.addEventListener("error", ({ message }) => page.notify(`The page has a fault: ${message}`), { signal: leaving.signal });
   const onKey = (event) => {
     if (page.tab !== "you" || !(event.key in view.keys) || event.target.matches?.("input, textarea, [role=slider], [contenteditable]")) return;
     event.preventDefault();
