@@ -1,15 +1,20 @@
-"""Map files: plain text, one row a line, the top row first."""
+"""A grid's layout: where it comes from, and whether a forager can live on it."""
 
-import re
-from dataclasses import dataclass, field
-from functools import cache, cached_property
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from functools import cache, cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
 from forager_abm.files import read_text
+from forager_abm.map_formats import read_rows, text_of
 
-LETTERS = "S.#FCP"
-START, FLOOR, OBSTACLE, FOOD, COIN, PIT = LETTERS.encode()
+type Place = tuple[int, int]  # x and y, from 0,0 at the top left
+
+LETTERS = "S.#FCPH"
+START, FLOOR, OBSTACLE, FOOD, COIN, PIT, HOLE = LETTERS.encode()
+NO_FOOTING = (OBSTACLE, PIT, HOLE)
 MAX_SIDE = 500
 MAX_BYTES = 4_000_000
 
@@ -42,23 +47,11 @@ BUILT_IN: dict[str, dict[str, Any]] = {
 
 @dataclass(frozen=True)
 class GridMap:
-    """A checked layout. A cell's number is `y * width + x`, from the top left."""
+    """A rectangle of letters. A cell's number is `y * width + x`, from the top left."""
 
     width: int
     cells: bytes = field(repr=False)
     name: str = field(default="map", compare=False)
-
-    def __post_init__(self) -> None:
-        if not self.starts:
-            raise ValueError(f"{self.name} has no start: mark one with S")
-        if not self.items:
-            raise ValueError(f"{self.name} has no food: mark some with F or C")
-        if stranded := set(self.items).difference(self._flood(self.starts)):
-            where = self.locate(min(stranded))
-            raise ValueError(f"{self.name}: the food at {where} cannot be reached from a start")
-        if stranded := set(self.starts).difference(self.nearest_first):
-            where = self.locate(min(stranded))
-            raise ValueError(f"{self.name}: no food can be reached from the start at {where}")
 
     def __str__(self) -> str:
         text = self.cells.decode()
@@ -80,14 +73,15 @@ class GridMap:
     @cached_property
     def nearest_first(self) -> list[int]:
         """The cells from which an item can be reached, in order of distance."""
-        return self._flood(self.items)
+        return self.flood(self.items)
 
     def locate(self, cell: int) -> str:
         return f"row {cell // self.width + 1}, column {cell % self.width + 1}"
 
-    def _flood(self, sources: list[int]) -> list[int]:
+    def flood(self, sources: list[int]) -> list[int]:
+        """The cells that a walk from these can reach, in order of distance."""
         width, reached = self.width, list(sources)
-        closed = [letter in (OBSTACLE, PIT) for letter in self.cells] + [True] * width
+        closed = [letter in NO_FOOTING for letter in self.cells] + [True] * width
         for cell in sources:
             closed[cell] = True
         for cell in reached:  # grows as we go; the spare row of `closed` is both top and bottom
@@ -99,15 +93,22 @@ class GridMap:
         return reached
 
 
-def load_map(source: str) -> GridMap:
-    """A map from a built-in name, a file's path, or the map's own text of several lines."""
+def load_map(source: Any, letters: str = LETTERS) -> GridMap:
+    """A map from a built-in name, a file's path, its own text of several lines, or its rows."""
+    if isinstance(source, GridMap):
+        return source
+    if not isinstance(source, str | os.PathLike):
+        if isinstance(source, bytes) or not isinstance(source, Iterable):
+            raise ValueError(f"give a name, a file, text or a list of rows, not {source!r:.80}")
+        return parse_map(text_of(source), letters=letters)
+    source = os.fspath(source)
     if source in BUILT_IN:
         return _built_in(source)
     if "\n" in source:
-        return parse_map(source)
+        return parse_map(source, letters=letters)
     if not Path(source).exists():
         raise ValueError(f"{source!r} is neither a file nor one of {', '.join(BUILT_IN)}")
-    return parse_map(read_text(source, MAX_BYTES), source)
+    return parse_map(read_text(source, MAX_BYTES), source, letters=letters)
 
 
 @cache
@@ -115,37 +116,42 @@ def _built_in(name: str) -> GridMap:
     return parse_map((Path(__file__).parent / "data/maps" / f"{name}.txt").read_text(), name)
 
 
-def parse_map(text: str, name: str = "the map", max_side: int = MAX_SIDE) -> GridMap:
-    """Read a map's text, in either case, with or without separators between its cells."""
-    text = re.sub(r"[\"\ufeff]", "", text)
-    lines = [pair for pair in enumerate(text.splitlines(), 1) if re.search(r"[^\s,;]", pair[1])]
-    if not lines:
-        raise ValueError(f"{name} is empty")
-    rows = [re.sub(r"[\s,;]", "", line) for _, line in lines]
-    width = len(rows[0])
-    if max(width, len(rows)) > max_side:
-        raise ValueError(
-            f"{name} is {width} by {len(rows)} cells, past the limit of {max_side} by {max_side}"
-        )
-    for (number, line), row in zip(lines, rows, strict=True):
-        where = f"{name}, line {number}"
-        if unknown := re.search(f"[^{LETTERS}{LETTERS.lower()}]", row):
-            raise ValueError(
-                f"{where}, column {unknown.start() + 1}: unknown letter {unknown[0]!r} "
-                f"(a map holds {' '.join(LETTERS)})"
-            )
-        if _has_blank_cell(line, first_line=lines[0][1]):
-            raise ValueError(f"{where} has a blank cell: write . for floor")
-        if len(row) != width:
-            raise ValueError(f"{where} has {len(row)} cells, but line {lines[0][0]} has {width}")
-    return GridMap(width, "".join(rows).upper().encode(), name)
+def parse_map(
+    text: str, name: str = "the map", max_side: int = MAX_SIDE, letters: str = LETTERS
+) -> GridMap:
+    """A map from its text, which may hold these letters."""
+    rows = read_rows(text, letters, name, max_side)
+    return GridMap(len(rows[0]), "".join(rows).encode(), name)
 
 
-def _has_blank_cell(line: str, first_line: str) -> bool:
-    """Whether a spreadsheet's empty cell would shift this row. A margin on every row is fine."""
+def place(grid_map: GridMap, start: Place | None, food: Place | None) -> GridMap:
+    """The map with this start instead of its own, and this food instead of its own."""
+    wanted = {"start": (START, start), "food": (FOOD, food)}
+    moved = {name: (letter, at) for name, (letter, at) in wanted.items() if at is not None}
+    if not moved:
+        return grid_map
+    cells = bytearray(grid_map.cells)
+    for letter, _ in moved.values():
+        cells = cells.replace(bytes([letter]), bytes([FLOOR]))
+    for name, (letter, (x, y)) in moved.items():
+        if x not in range(grid_map.width) or y not in range(grid_map.height):
+            corner = f"{grid_map.width - 1},{grid_map.height - 1}"
+            raise ValueError(f"{name} {x},{y} is off {grid_map.name}, which is 0,0 to {corner}")
+        if cells[cell := y * grid_map.width + x] != FLOOR:
+            raise ValueError(f"{name} {x},{y} is not on floor, but on {chr(cells[cell])}")
+        cells[cell] = letter
+    return replace(grid_map, cells=bytes(cells))
 
-    def margin(text: str) -> int:
-        return len(re.findall("[,;]", re.split(r"[^\s,;]", text, maxsplit=1)[0]))
 
-    gap = re.search(r"[,;]\s*[,;]|\t *\t", line.strip().strip(",; \t"))
-    return bool(gap) or margin(line) != margin(first_line)
+@lru_cache(maxsize=8)
+def check_reachable(grid_map: GridMap) -> None:
+    """Raise unless every item can be reached from a start, and every start reaches one."""
+    name, locate = grid_map.name, grid_map.locate
+    if not grid_map.starts:
+        raise ValueError(f'{name} has no start: mark one with S, or give start="x,y"')
+    if not grid_map.items:
+        raise ValueError(f'{name} has no food: mark some with F or C, or give food="x,y"')
+    if lost := set(grid_map.items).difference(grid_map.flood(grid_map.starts)):
+        raise ValueError(f"{name}: the food at {locate(min(lost))} cannot be reached from a start")
+    if lost := set(grid_map.starts).difference(grid_map.nearest_first):
+        raise ValueError(f"{name}: no food can be reached from the start at {locate(min(lost))}")

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from forager_abm.maps import MAX_BYTES, load_map, parse_map
+from forager_abm.maps import MAX_BYTES, load_map
 from forager_abm.params import GridParams
 
 ROWS = ["S.#F", "#...", "#PC."]
@@ -25,20 +25,20 @@ def test_a_map_as_people_save_it(tmp_path, separator, line_end, encoding, case, 
     ("text", "message"),
     [
         ("S.F\n\n..\n", "line 3 has 2 cells, but line 1 has 3"),
-        ("S.F\n.x.\n", "line 2, column 2: unknown letter 'x'"),
+        ("S.F\n.x.\n", "line 2, column 2: unknown letter 'X'"),
         ("..F\n", "no start"),
         ("S..\n", "no food"),
         ("S.F\n.##\n.PF\n", "food at row 3, column 3 cannot be reached"),
         ("SF#\n##S\n", "start at row 2, column 3"),
         ("S,,F\n.,,.\n", "line 1 has a blank cell"),
-        ("S,F,\n,.,.\n", "line 2 has a blank cell"),
+        ("S,F,\n,.,.\n", "line 1 has a blank cell"),
         (" \n", "empty"),
         ("S" + "." * 499 + "F\n", "501 by 1 cells, past the limit of 500 by 500"),
     ],
 )
 def test_a_fault_is_located(text, message):
     with pytest.raises(ValueError, match=message):
-        parse_map(text)
+        GridParams(map=text)
 
 
 def test_a_huge_file_is_refused_unread(tmp_path):

@@ -53,16 +53,20 @@ def _add_run_command(world: str, flags_type: Any) -> None:
         if out and out == save_brain:
             raise ValueError("--out and --save-brain need different names")
 
+        from forager_abm.engine.optimum import is_worth_solving
         from forager_abm.engine.run import Run
 
-        _carry_out(Run(params, seed, judged=True), out, save_brain, quiet)
+        solving = is_worth_solving(params)
+        _carry_out(Run(params, seed, judged=solving), out, save_brain, quiet, solving)
 
 
 for _world, _params in WORLDS.items():
     _add_run_command(_world, flags_for(_params))
 
 
-def _carry_out(run: "Run", out: Path | None, save_brain: Path | None, quiet: bool) -> None:
+def _carry_out(
+    run: "Run", out: Path | None, save_brain: Path | None, quiet: bool, solving: bool
+) -> None:
     from forager_abm.engine import results
     from forager_abm.engine.saving import tables_checkpoint
 
@@ -85,10 +89,14 @@ def _carry_out(run: "Run", out: Path | None, save_brain: Path | None, quiet: boo
                 results.history(run).to_csv(scratch, index=False, lineterminator="\n")
         if run.finished and save_brain:
             tables_checkpoint(run.brain_name(0), run.brains[0], 0, run.params).save(save_brain)  # type: ignore[arg-type]
-    for figures in results.summary(run):
+    for figures in results.summary(run, solving):
         forager = figures.pop("forager")
         shown = (f"{name} {value:.6g}" for name, value in figures.items() if value is not None)
         print(f"Forager {forager}: {', '.join(shown)}", file=sys.stderr)
+    if not solving:
+        print(
+            "The optimum would take longer than this run: forager solve finds it", file=sys.stderr
+        )
 
 
 def solve(*, json: Switch = False, flags: GridFlags = None) -> None:  # type: ignore[valid-type]

@@ -15,10 +15,10 @@ class Judge(NamedTuple):
     q: np.ndarray  # the learner's own table; empty when nobody is judged
     random_ties: bool
     home: int
-    must_eat: bool
+    must_end: bool
     is_optimal: np.ndarray
-    successors: np.ndarray
-    is_end: np.ndarray
+    successors: np.ndarray  # [state, action, outcome]; -1 where there is none
+    ends: np.ndarray  # [state, action]: whether it can end the episode
     reached: np.ndarray  # room for a list of cells
     is_reached: np.ndarray
 
@@ -27,47 +27,47 @@ class Judge(NamedTuple):
         if len(self.q) == 0:
             return False
         self.reached[0], self.is_reached[self.home] = self.home, True
-        checked, count, faultless, eats = 0, 1, True, False
+        checked, count, faultless, ends = 0, 1, True, False
         while faultless and checked < count:
             cell = self.reached[checked]
             checked += 1
-            if self.is_end[cell]:
-                eats = True
-                continue
             best = best_value(self.q[cell])
             for action in range(ACTIONS):
                 if self.q[cell, action] == best:
                     faultless &= self.is_optimal[cell, action]
+                    ends |= self.ends[cell, action]
                     count = self.reach(self.successors[cell, action], count)
                     if not self.random_ties:
                         break
         for index in range(count):
             self.is_reached[self.reached[index]] = False
-        return faultless and (eats or not self.must_eat)
+        return faultless and (ends or not self.must_end)
 
     def reach(self, cells: np.ndarray, count: int) -> int:
         for cell in cells:
-            if not self.is_reached[cell]:
+            if cell >= 0 and not self.is_reached[cell]:
                 self.reached[count], self.is_reached[cell] = cell, True
                 count += 1
         return count
 
 
 def make_judge(q: np.ndarray, random_ties: bool, home: int, solution: Solution) -> Judge:
-    optimum, must_eat = solution.optimum, solution.success_rate > 0
-    tables = optimum.is_optimal.copy(), optimum.moves.successors, optimum.moves.is_end
+    optimum, table = solution.optimum, solution.optimum.table
+    successors = np.where(table.goes_on, table.successors, -1).astype(np.int32)
+    ends = (table.terminated & (table.probs > 0)).any(axis=2)
+    tables = optimum.is_optimal.copy(), successors, ends
     scratch = np.zeros(len(q), np.int64), np.zeros(len(q), np.bool_)
-    return Judge(q, random_ties, home, must_eat, *tables, *scratch)
+    return Judge(q, random_ties, home, bool(optimum.can_end[home]), *tables, *scratch)
 
 
 NO_JUDGE = Judge(
     q=np.zeros((0, ACTIONS)),
     random_ties=False,
     home=0,
-    must_eat=False,
+    must_end=False,
     is_optimal=np.zeros((0, ACTIONS), np.bool_),
     successors=np.zeros((0, ACTIONS, 0), np.int32),
-    is_end=np.zeros(0, np.bool_),
+    ends=np.zeros((0, ACTIONS), np.bool_),
     reached=np.zeros(0, np.int64),
     is_reached=np.zeros(0, np.bool_),
 )

@@ -7,9 +7,13 @@ from typing import Any
 import numpy as np
 
 from forager_abm.maps import GridMap
-from forager_abm.params import GridParams
+from forager_abm.params import GridParams, RunParams
+from forager_abm.worlds.expectation import expected_episode
 from forager_abm.worlds.grid import GridRules, grid_rules
-from forager_abm.worlds.solver import NoOptimumError, Optimum, expected_episode, find_optimum
+from forager_abm.worlds.grid_table import grid_table
+from forager_abm.worlds.solver import NoOptimumError, Optimum, find_optimum
+
+QUICK_CELLS = 40_000  # a slippery map up to this size is solved in the blink of an eye
 
 
 @dataclass(frozen=True)
@@ -28,9 +32,17 @@ class Solution:
 def solve(**parameters: Any) -> Solution:
     """Solve the grid that these `GridModel` parameters describe."""
     params = GridParams(**parameters)
-    if parameters.get("foragers", 1) != 1:
+    if "foragers" in parameters and params.foragers != 1:
         raise ValueError("foragers: the optimum is defined for a lone forager only")
     return solution_for(params)
+
+
+def is_worth_solving(params: RunParams) -> bool:
+    """Whether solving adds little to a run. It does add much to a short one on a large, icy map."""
+    if not isinstance(params, GridParams) or not params.slip:
+        return True
+    cells = len(params.map.cells)
+    return cells <= QUICK_CELLS or params.episodes * params.max_steps_per_episode >= 100 * cells
 
 
 def solution_for(params: GridParams, forager: int = 0) -> Solution:
@@ -48,33 +60,40 @@ def _solve(
     grid_map: GridMap, rules: GridRules, gamma: float, home: int, max_steps: int
 ) -> Solution | str:
     """A solution, or why there is none: that takes longest to find out, so it is kept too."""
+    table = grid_table(grid_map, rules, home)
+    cells = np.array(grid_map.nearest_first[len(grid_map.items) :])  # where a forager can stand
     try:
-        optimum = find_optimum(grid_map, rules, gamma, home)
+        optimum = find_optimum(table, cells, gamma)
     except NoOptimumError as error:
         return str(error)
-    episode = expected_episode(optimum.moves, optimum.policy, home, max_steps)
-    path = [divmod(cell, grid_map.width)[::-1] for cell in _likeliest_path(optimum, home)]
+    episode = expected_episode(table, optimum.policy, home, max_steps)
     for shared in (optimum.q, optimum.is_optimal, optimum.policy):
         shared.flags.writeable = False
     return Solution(
-        float(optimum.q[home].max()), *episode, path, _arrows(optimum, grid_map), optimum
+        start_value=float(optimum.q[home].max()),
+        episode_reward=episode.reward,
+        episode_steps=episode.steps,
+        success_rate=float(episode.endings[grid_map.items].sum()),
+        path=[divmod(cell, grid_map.width)[::-1] for cell in _likeliest_path(optimum, home)],
+        policy=_arrows(optimum.policy, cells, grid_map),
+        optimum=optimum,
     )
 
 
-def _arrows(optimum: Optimum, grid_map: GridMap) -> list[str]:
+def _arrows(policy: np.ndarray, cells: np.ndarray, grid_map: GridMap) -> list[str]:
     letters = np.frombuffer(grid_map.cells, np.uint8).copy()
-    cells = grid_map.nearest_first[len(grid_map.items) :]
-    letters[cells] = np.frombuffer(b"^>v<", np.uint8)[optimum.policy[cells]]
+    letters[cells] = np.frombuffer(b"^>v<", np.uint8)[policy[cells]]
     return [row.tobytes().decode() for row in letters.reshape(-1, grid_map.width)]
 
 
-def _likeliest_path(optimum: Optimum, home: int) -> list[int]:
-    outcome = int(np.argmax(optimum.moves.chances))
+def _likeliest_path(optimum: Optimum, state: int) -> list[int]:
+    table = optimum.table
     path: dict[int, None] = {}  # an ordered set
-    cell = home
-    while cell not in path:
-        path[cell] = None
-        cell = int(optimum.moves.successors[cell, optimum.policy[cell], outcome])
-        if optimum.moves.is_end[cell]:
-            return [*path, cell]
+    while state not in path:
+        path[state] = None
+        choice = state, optimum.policy[state]
+        outcome = *choice, table.probs[choice].argmax()
+        state = int(table.successors[outcome])
+        if table.terminated[outcome]:
+            return [*path, state]
     return list(path)

@@ -78,12 +78,12 @@ def optimal_from(run: Run) -> int | None:
     return int(faults[-1]) + 2 if len(faults) else 1
 
 
-def summary(run: Run) -> list[dict[str, Any]]:
+def summary(run: Run, solving: bool = True) -> list[dict[str, Any]]:
     """Each forager's figures over the finished episodes. None marks one that it does not have."""
-    return [_summary_of(run, forager) for forager in range(run.params.foragers)]
+    return [_summary_of(run, forager, solving) for forager in range(run.params.foragers)]
 
 
-def _summary_of(run: Run, forager: int) -> dict[str, Any]:
+def _summary_of(run: Run, forager: int, solving: bool) -> dict[str, Any]:
     rows = run.rows[:, forager]
     rewards, count = rows["reward"], len(rows)
     total, steps = float(rewards.sum()), int(rows["steps"].sum())
@@ -101,7 +101,7 @@ def _summary_of(run: Run, forager: int) -> dict[str, Any]:
     if run.params.world == "patches":
         pushes = int(rows["pushes"].sum())
         return figures | {"reward_per_step": total / steps, "pushes_per_step": pushes / steps}
-    regrets = regret(run)
+    regrets = regret(run) if solving else None
     return figures | {
         "success_rate": int(np.count_nonzero(rows["found"])) / count,
         "total_regret": None if regrets is None else float(regrets.sum()),

@@ -8,7 +8,7 @@ from mesa.discrete_space import Cell, CellAgent, OrthogonalVonNeumannGrid
 
 from forager_abm.engine import results
 from forager_abm.engine.run import Run
-from forager_abm.maps import OBSTACLE, PIT
+from forager_abm.maps import NO_FOOTING
 from forager_abm.models.base import ForagerModel
 from forager_abm.models.forager import Forager
 from forager_abm.params import GridParams
@@ -26,7 +26,7 @@ class GridForager(Forager, CellAgent):
     def cell(self, cell: Cell) -> None:
         x, y = cell.coordinate
         state = y * self.model.params.map.width + x
-        if self.model.params.map.cells[state] in (OBSTACLE, PIT):
+        if self.model.params.map.cells[state] in NO_FOOTING:
             raise ValueError(f"a forager cannot stand at {cell.coordinate}")
         self.body.state = state
         self.enter(cell)

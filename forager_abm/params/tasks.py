@@ -1,13 +1,12 @@
 """The parameters of each world itself, whoever forages in it."""
 
 import json
-import os
 import re
 from typing import Annotated, Any, ClassVar
 
-from pydantic import Field, InstanceOf, field_validator, model_validator
+from pydantic import Field, InstanceOf, ValidationInfo, field_validator, model_validator
 
-from forager_abm.maps import BUILT_IN, GridMap, load_map
+from forager_abm.maps import BUILT_IN, GridMap, check_reachable, load_map, place
 from forager_abm.params.declaring import SHARE, Control, Params, Share, Steps, declare
 
 Interval = Annotated[float, Field(gt=0, le=1_000_000)]
@@ -20,6 +19,14 @@ def _episode_length(default: int, description: str, live: bool) -> Any:
 
 def _reward(default: float, label: str, description: str, slider: tuple[int, int, int]) -> Any:
     return declare(default, description, Control(label, "World", slider))
+
+
+def _numbers(given: Any, count: int, wanted: str) -> Any:
+    """So many numbers, from a sequence or from text."""
+    numbers = re.findall(r"[^\s,;()\[\]]+", given) if isinstance(given, str) else given
+    if not hasattr(numbers, "__len__") or len(numbers) != count:
+        raise ValueError(f"give {wanted}, not {given!r}")
+    return numbers
 
 
 class Task(Params):
@@ -37,6 +44,10 @@ class GridTask(Task):
     world = "grid"
 
     max_steps_per_episode: Steps = _episode_length(200, "An episode is cut off here.", live=True)
+    start: tuple[int, int] | None = declare(
+        None, "Start at x,y instead of the map's own starts. 0,0 is the top left."
+    )
+    food: tuple[int, int] | None = declare(None, "Put food at x,y instead of the map's own.")
     map: InstanceOf[GridMap] = declare(
         "gama", f"A map file, or one of {', '.join(BUILT_IN)}, which bring their own settings."
     )
@@ -44,7 +55,7 @@ class GridTask(Task):
     bump_reward: float = _reward(-5, "Bump reward", "For hitting a wall or edge.", (-20, 0, 1))
     food_reward: float = _reward(100, "Food reward", "For reaching food.", (-1, 200, 1))
     coin_reward: float = _reward(10, "Coin reward", "For reaching a coin.", (0, 100, 1))
-    pit_reward: float = _reward(-100, "Pit reward", "For falling into a pit.", (-200, 0, 1))
+    pit_reward: float = _reward(-100, "Pit reward", "For falling into a pit or hole.", (-200, 0, 1))
     slip: Share = declare(
         0, "Chance that a move goes sideways, half to each side.", Control("Slip", "World", SHARE)
     )
@@ -56,10 +67,19 @@ class GridTask(Task):
         brought = BUILT_IN.get(name, {}) if isinstance(name, str) else {}
         return {key: brought[key] for key in brought if key in cls.model_fields} | values
 
+    @field_validator("start", "food", mode="before")
+    @classmethod
+    def _split_place(cls, given: Any) -> Any:
+        return None if given is None else _numbers(given, 2, 'x and y, such as "3,0"')
+
     @field_validator("map", mode="before")
     @classmethod
-    def _load_map(cls, source: Any) -> Any:
-        return load_map(os.fspath(source)) if isinstance(source, str | os.PathLike) else source
+    def _load_map(cls, source: Any, known: ValidationInfo) -> GridMap:
+        grid_map = load_map(source)
+        if {"start", "food"} <= known.data.keys():  # or else their own faults are reported
+            grid_map = place(grid_map, known.data["start"], known.data["food"])
+            check_reachable(grid_map)
+        return grid_map
 
 
 class PatchTask(Task):
@@ -97,7 +117,4 @@ class PatchTask(Task):
     @field_validator("mean_intervals", mode="before")
     @classmethod
     def _split(cls, given: Any) -> Any:
-        means = re.findall(r"[^\s,;()\[\]]+", given) if isinstance(given, str) else given
-        if not hasattr(means, "__len__") or len(means) != 3:
-            raise ValueError(f'give three numbers, such as "3,6,9", not {given!r}')
-        return means
+        return _numbers(given, 3, 'three numbers, such as "3,6,9"')

@@ -4,8 +4,8 @@ Actions       0 up, 1 right, 2 down, 3 left. (0, 0) is the top left.
 Observations  The state is the cell, `y * width + x`. The features are x and y from 0 to 1,
               and whether the way is blocked in each of the four directions.
 Rewards       Exactly one for each move: step, bump, food, coin or pit.
-Endings       Eating is a true ending for the eater. The episode is cut off at the step limit,
-              or when nothing is left to eat.
+Endings       Eating, or falling into a hole, is a true ending for that forager. The episode is cut
+              off at the step limit, or when nothing is left to eat.
 """
 
 from functools import lru_cache
@@ -15,7 +15,7 @@ import numpy as np
 
 from forager_abm.chance import shuffle, weighted
 from forager_abm.compiling import compilable, rule
-from forager_abm.maps import COIN, FLOOR, FOOD, OBSTACLE, PIT, GridMap
+from forager_abm.maps import COIN, FLOOR, FOOD, HOLE, NO_FOOTING, OBSTACLE, PIT, GridMap
 from forager_abm.params import GridParams
 from forager_abm.protocols import ACTIONS, Observation, Row
 from forager_abm.records import Records, record, records
@@ -46,12 +46,14 @@ class GridRules(NamedTuple):
 def move(
     rules: GridRules, terrain: np.ndarray, cell: int, target: int, home: int
 ) -> tuple[int, float, bool]:
-    """Where a move toward a neighbouring cell ends, what it earns, and whether it is a meal."""
+    """Where a move toward a neighbouring cell ends, what it earns, and whether it is an ending."""
     if target == cell:  # the way is blocked
         return cell, rules.bump_reward, False
     ground = int(terrain[target])
     if ground == PIT:
         return home, rules.pit_reward, False
+    if ground == HOLE:
+        return target, rules.pit_reward, True
     if ground == FOOD:
         return target, rules.food_reward, True
     if ground == COIN:
@@ -95,12 +97,24 @@ class GridWorld(NamedTuple):
             if self.rules.slip > 0:
                 direction = (direction + TURNS[weighted(self.turn_chances, self.rng)]) % ACTIONS
             target, home = int(self.neighbours[body.state, direction]), self.homes[forager]
-            cell, reward, eats = move(self.rules, self.terrain, body.state, target, home)
-            if eats:
+            cell, reward, ends = move(self.rules, self.terrain, body.state, target, home)
+            arrive(body, cell, reward, ends)
+            if ends and self.terrain[cell] == HOLE:
+                self.episode.meals_left = min(self.episode.meals_left, self.count_hungry())
+            elif ends:
                 self.terrain[cell] = FLOOR
                 self.episode.meals_left -= 1
-            arrive(body, cell, reward, eats)
         self.episode.clock += 1
+
+    def count_hungry(self) -> int:
+        hungry = 0
+        for forager in range(len(self.bodies)):
+            hungry += not self.bodies[forager].done
+        return hungry
+
+    def has_eaten(self, forager: int) -> bool:
+        body = self.bodies[forager]
+        return body.done and self.layout[body.state] != HOLE
 
     def is_over(self) -> bool:
         return self.episode.meals_left <= 0 or self.episode.clock >= self.max_steps
@@ -119,7 +133,7 @@ class GridWorld(NamedTuple):
         return Observation(forager, cell, self.features[cell], testing)
 
     def report(self, forager: int, row: Row) -> None:
-        row["found"] = self.bodies[forager].done
+        row["found"] = self.has_eaten(forager)
 
     def pick(self: Any, copy: int) -> "GridWorld":
         """One world out of a stack of them."""
@@ -138,7 +152,8 @@ class GridWorld(NamedTuple):
         """Take over the episode that is under way in a world with other rules or another map."""
         self.bodies[:] = old.bodies
         cells, fed = self.bodies["state"], self.bodies["done"]
-        buried = np.isin(self.layout[cells], (OBSTACLE, PIT))
+        fallen = fed & (old.layout[cells] == HOLE) & (self.layout[cells] == HOLE)
+        buried = np.isin(self.layout[cells], NO_FOOTING) & ~fallen
         cells[buried] = self.homes[buried]
         eaten = cells[fed][np.isin(self.layout[cells[fed]], (FOOD, COIN))]
         self.terrain[eaten] = FLOOR

@@ -1,7 +1,7 @@
 // Draws the grid in GAMA's colours.
 
 const FORAGER_COLOURS = { training: "#0000ff", test: "#ffa500", you: "#9b30d9" };
-const GROUND_COLOURS = { "#": "rgb(60 60 60)", P: "#7a2618" };
+const GROUND_COLOURS = { "#": "rgb(60 60 60)", P: "#7a2618", H: "#12304f" };
 const ITEM_COLOURS = { F: "rgb(50 180 50)", C: "#e8b400" };
 const ARROWS = ["↑", "→", "↓", "←"];
 const [BEST, CHOICE, VISITS, STRIDE] = [4, 5, 6, 7]; // a cell's numbers, after its four Q-values
