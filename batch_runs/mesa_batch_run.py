@@ -1,6 +1,7 @@
 """Three learning rates under Mesa's own `batch_run`, one cycle at a time, written to CSV.
 
     python batch_runs/mesa_batch_run.py [results/batch_run.csv]
+    forager plot results/batch_run.csv
 
 `forager sweep` gives the same runs hundreds of times faster.
 """

@@ -20,6 +20,7 @@ def read_rows(text: str, letters: str, name: str, max_side: int) -> list[str]:
     """The map's rows, all of one length, in these letters. A fault names its line."""
     text = re.sub(r"[\"\ufeff]", "", text).replace("\xa0", " ").upper()
     text = re.sub(r"\ASEP=.", "", text)  # a hint for Excel
+    text = re.sub(r"\b([01])\.0+(E\+0+)?\b", r"\1", text)  # as NumPy saves them
     if header := MOVING_AI_HEADER.match(text):
         text = re.sub(r"\S", " ", header[0]) + text[header.end() :].translate(MOVING_AI)
     else:

@@ -1,7 +1,5 @@
-"""`forager plot`: a picture of the CSV of a run, a sweep or a training."""
+"""`forager plot`: a picture of the CSV of a run, a sweep, a training or Mesa's `batch_run`."""
 
-import csv
-import json
 import math
 from collections.abc import Iterator
 from pathlib import Path
@@ -15,13 +13,12 @@ from matplotlib.axes import Axes
 from forager_abm.figures import COLOURS, figure
 from forager_abm.files import refuse_to_overwrite
 from forager_abm.intervals import estimate
-from forager_abm.params import WORLDS
 from forager_abm.params.declaring import did_you_mean
+from forager_abm.tables import Results, find_column, read_results
 
 MAX_LEVELS = 12  # a parameter with more values than this is binned
 MAX_POINTS = 1000  # on a curve; a longer one is averaged in blocks
-ALIASES = ("reward", "mean_reward", "reward_per_step")
-PARAMETERS = {"forager_brain"}.union(*(params.model_fields for params in WORLDS.values()))
+REWARDS = ("reward", "mean_reward", "reward_per_step", "last_episode_reward")
 
 
 def plot_csv(
@@ -38,8 +35,9 @@ def plot_csv(
     if y_range and not -math.inf < y_range[0] < y_range[1] < math.inf:
         raise ValueError("y_range must be two finite numbers, the lower one first")
     refuse_to_overwrite(out, force)
-    rows, y, varied = _read(file, y)
-    time = next((name for name in ("episode", "iteration") if name in rows), None)
+    results = read_results(file)
+    y, time = _choose_output(results, y, file), results.time
+    rows, varied = _tidy(results, y), [name for name in results.varied if name != y]
     if not time and not varied:
         varied, rows["sweep"] = ["sweep"], "all runs"
     levels = {name: _levels(rows[name]) for name in varied}
@@ -58,38 +56,31 @@ def plot_csv(
             panel.set_ylim(y_range)
         if len(varied) >= 2:
             _heatmap(axes[-1], rows[y], levels[varied[0]], levels[varied[1]])
-        drawing.suptitle(file.name + (": means and 95% intervals" if "replicate" in rows else ""))
+        has_intervals = results.replicate or (f"{y}_high" in rows and len(varied) <= 2)
+        drawing.suptitle(file.name + (": means and 95% intervals" if has_intervals else ""))
     return out
 
 
-def _read(file: Path, y: str | None) -> tuple[pd.DataFrame, str, list[str]]:
-    """The columns that the picture needs, the one to show, and the varied parameters."""
-    with file.open("rb") as raw:
-        start = raw.read(65536)
-    encoding = json.detect_encoding(start)
-    try:
-        header = start.decode(encoding, "replace").lstrip().splitlines()[0]
-        separator = csv.Sniffer().sniff(header, ",;\t|").delimiter
-    except (csv.Error, IndexError):
-        raise ValueError(f"{file} does not begin with the header of a CSV") from None
-    options = {"sep": separator, "encoding": encoding, "skipinitialspace": True, "index_col": False}
-    names = [name.strip().lower() for name in pd.read_csv(file, nrows=0, **options)]
-    if not {"forager", "iteration"} & set(names):
-        raise ValueError(
-            f"{file} is not from forager run, sweep or train: it has no forager column"
-        )
-    y = y or next((name for name in ALIASES if name in names), ALIASES[0])
-    if y not in names:
-        raise ValueError(f"{file} has no column {y}{did_you_mean(y, names)}")
-    varied = [name for name in names if name in PARAMETERS or name.startswith("train.")]
-    wanted = {y, *varied, "episode", "iteration", "replicate"}.intersection(names)
-    rows = pd.read_csv(
-        file, header=0, names=names, usecols=list(wanted), low_memory=False, **options
-    )
-    rows = rows.dropna(how="all")
-    if rows[y].dropna().empty or not pd.api.types.is_numeric_dtype(rows[y]):
-        raise ValueError(f"{file}: the column {y} must hold numbers, with a point for decimals")
-    return rows, y, varied
+def _choose_output(results: Results, wanted: str | None, file: Path) -> str:
+    """The column that was asked for, or else the reward, or else the only output."""
+    rows, outputs = results.rows, results.outputs
+    y = find_column(rows, wanted.strip()) if wanted else find_column(rows, *REWARDS)
+    if wanted and not y:
+        raise ValueError(f"{file} has no column {wanted}{did_you_mean(wanted, rows.columns)}")
+    if not y and len(outputs) != 1:
+        raise ValueError(f"{file} has no reward: choose with --y from {', '.join(outputs or rows)}")
+    y = y or outputs[0]
+    for name in filter(None, (y, results.time)):
+        if rows[name].dropna().empty or not pd.api.types.is_numeric_dtype(rows[name]):
+            raise ValueError(f"{file}: the column {name} must hold plain numbers only")
+    return y
+
+
+def _tidy(results: Results, y: str) -> pd.DataFrame:
+    rows = results.rows
+    if results.time and y.lower().startswith("last_episode"):  # at the start there has been none
+        rows = rows[rows[results.time] > 0]
+    return rows.assign(replicate=rows[results.replicate] if results.replicate else 0)
 
 
 def _levels(values: pd.Series) -> pd.Series:
@@ -103,8 +94,7 @@ def _levels(values: pd.Series) -> pd.Series:
 
 def _by_replicate(rows: pd.DataFrame, y: str, key: pd.Series) -> pd.DataFrame:
     """Replicates are the independent unit, so all else is averaged within each first."""
-    replicate = rows["replicate"] if "replicate" in rows else np.zeros(len(rows))
-    return rows[y].groupby([key, replicate]).mean().unstack()
+    return rows[y].groupby([key, rows["replicate"]]).mean().unstack()
 
 
 def _lines(
@@ -122,7 +112,7 @@ def _lines(
 
 
 def _curves(axes: Axes, rows: pd.DataFrame, time: str, y: str, levels: pd.Series | None) -> None:
-    block = math.ceil(rows[time].max() / MAX_POINTS)
+    block = max(1, math.ceil(rows[time].max() / MAX_POINTS))
     for group, label, colour in _lines(axes, rows, levels):
         table = _by_replicate(group, y, (group[time] - 1) // block * block + (block + 1) / 2)
         found = estimate(table, axis=1)
@@ -139,7 +129,10 @@ def _means(
     for group, label, colour in _lines(axes, rows, levels):
         table = _by_replicate(group, y, across[group.index])
         found, x = estimate(table, axis=1), table.index if numeric else table.index.map(_text)
-        axes.errorbar(x, found.mean, found.high - found.mean, color=colour, label=label, **style)
+        high = found.high
+        if f"{y}_high" in group and len(group) == len(table):  # a summary brings its own intervals
+            high = _by_replicate(group, f"{y}_high", across[group.index]).to_numpy()[:, 0]
+        axes.errorbar(x, found.mean, high - found.mean, color=colour, label=label, **style)
     axes.set(xlabel=across.name, ylabel=y, xmargin=0.05 if numeric else 0.3)
 
 

@@ -82,7 +82,7 @@ def plot(
     Parameters
     ----------
     file
-        A CSV from run, sweep or train.
+        A CSV from run, sweep, train or Mesa's batch_run, or a sweep's summary.
     out
         The picture: PNG, PDF or SVG. Unset, a PNG beside the CSV.
     y

@@ -1,0 +1,131 @@
+"""`forager plot`, by the values that it draws."""
+
+import io
+from pathlib import Path
+
+import mesa
+import numpy as np
+import pandas as pd
+import pytest
+from matplotlib.figure import Figure
+
+from forager_abm import GridModel, sweep
+from tests.helpers import ROOT
+
+BATCH = """RunId,iteration,Step,density,Happy
+0,0,50,0.2,10
+1,0,50,0.8,90
+2,1,50,0.2,12
+3,1,50,0.8,92
+"""
+SWEEP = """run,replicate,seed,pâture,grass,forager,mean_reward,best_reward
+0,0,7,prés fauchés,0.25,0,1.5,9
+1,1,8,prés fauchés,0.25,0,2.5,9
+2,0,7,prés fauchés,0.75,0,1000.25,5
+3,1,8,prés fauchés,0.75,0,2000.25,5
+4,0,7,forêt d'été,0.25,0,-3.5,9
+5,1,8,forêt d'été,0.25,0,-4.5,9
+6,0,7,forêt d'été,0.75,0,0.125,5
+7,1,8,forêt d'été,0.75,0,0.375,5
+"""
+
+
+@pytest.fixture
+def plot(forager, monkeypatch):
+    """Plots a file, and gives the panels."""
+    drawn = []
+    monkeypatch.setattr(Figure, "savefig", lambda figure, *_, **__: drawn.append(figure))
+
+    def run(*arguments):
+        status, _, err = forager("plot", "--force", *arguments)
+        assert status == 0, err
+        return drawn[-1].axes
+
+    return run
+
+
+def means(panel):
+    return {bars.get_label(): bars[0].get_xydata().tolist() for bars in panel.containers}
+
+
+def margins(panel):
+    return [np.ptp(bar[:, 1]) / 2 for bars in panel.containers for bar in bars[2][0].get_segments()]
+
+
+@pytest.mark.parametrize("flags", [[], ["--y", "Happy"], ["--y", "happy"]])
+def test_mesas_iteration_is_a_replicate(plot, flags):
+    Path("batch.csv").write_text(BATCH)
+    [panel] = plot("batch.csv", *flags)
+    assert (panel.get_xlabel(), panel.get_ylabel()) == ("density", "Happy")
+    assert list(means(panel).values()) == [[[0.2, 11], [0.8, 91]]]
+    assert margins(panel) == pytest.approx([12.706] * 2, abs=1e-3)  # Student's t, for two
+
+
+def test_a_lone_replicates_outputs_are_not_parameters(plot, forager):
+    Path("batch.csv").write_text("RunId,iteration,Step,n,a,b\n0,0,9,1,5,3\n1,0,9,2,6,4\n")
+    assert "--y from a, b" in forager("plot", "batch.csv")[2]
+    [panel] = plot("batch.csv", "--y", "b")
+    assert list(means(panel).values()) == [[[1, 3], [2, 4]]]
+
+
+@pytest.mark.parametrize("at_the_start", [0, None])
+def test_our_models_under_batch_run_give_learning_curves(plot, at_the_start):
+    settings = {"alpha": [0.1, 0.5], "episodes": 4}
+    rows = pd.DataFrame(
+        mesa.batch_run(GridModel, settings, rng=[1, 2], data_collection_period=1, max_steps=9999)
+    )
+    rows.loc[rows.episode == 0, "last_episode_reward"] = at_the_start
+    rows.to_csv("batch.csv", index=False)
+    [panel] = plot("batch.csv")
+    for line, (alpha, own) in zip(panel.lines, rows.groupby("alpha"), strict=True):
+        expected = own[own.episode > 0].groupby("episode").last_episode_reward.mean()
+        assert line.get_label() == str(alpha)
+        assert line.get_xdata().tolist() == [1, 2, 3, 4]
+        assert line.get_ydata() == pytest.approx(expected.to_numpy())
+
+
+@pytest.mark.parametrize(
+    "above", ["", "sep={0}\n", "My results\n\n", "Résultats{0}{0}{0}{0}{0}{0}{0}\n"]
+)
+@pytest.mark.parametrize(
+    ("sep", "decimal", "encoding"),
+    [(",", ".", "utf-8"), (";", ",", "cp1252"), (",", ",", "utf-8-sig"), ("\t", ",", "utf-16")],
+)
+def test_a_sweep_as_spreadsheets_save_it(plot, above, sep, decimal, encoding):
+    rows = pd.read_csv(io.StringIO(SWEEP))
+    text = rows.to_csv(sep=sep, decimal=decimal, index=False, lineterminator="\r\n")
+    Path("s.csv").write_bytes((above.format(sep) + text).encode(encoding))
+    _, by_grass, heatmap, _ = plot("s.csv")
+    assert means(by_grass) == {
+        "forêt d'été": [[0.25, -4], [0.75, 0.25]],
+        "prés fauchés": [[0.25, 2], [0.75, 1500.25]],
+    }
+    assert heatmap.images[0].get_array().tolist() == [[-4, 2], [0.25, 1500.25]]
+
+
+def test_a_summary_draws_what_its_rows_do(plot):
+    rows, summary = (
+        plot(ROOT / "tests/released" / name, "--out", "a.png")[1]
+        for name in ("sweep.csv", "sweep.summary.csv")
+    )
+    assert list(means(summary)) == list(means(rows)) == ["q-learning", "sarsa"]
+    assert np.allclose(list(means(summary).values()), list(means(rows).values()))
+    assert margins(summary) == pytest.approx(margins(rows))
+
+
+@pytest.mark.parametrize("has_record", [True, False])
+def test_a_sweep_by_episode(plot, has_record):
+    spec = {"fixed": {"episodes": 5}, "vary": {"epsilon": [0.1, 0.9]}, "record": "episode"}
+    rows = sweep(out="s.csv", world="grid", replicates=3, progress=False, **spec)
+    if not has_record:
+        Path("s.record.json").unlink()
+    [panel] = plot("s.csv")
+    expected = rows.groupby(["epsilon", "episode"]).reward.mean().unstack()
+    assert np.allclose([line.get_ydata() for line in panel.lines], expected)
+
+
+def test_a_training_logs_iteration_is_time(plot):
+    log = ROOT / "tests/released/recurrent/training.csv"
+    [panel] = plot(log, "--out", "a.png")
+    expected = pd.read_csv(log)[["iteration", "reward_per_step"]]
+    assert np.allclose(panel.lines[0].get_xydata(), expected)
