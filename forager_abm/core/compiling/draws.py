@@ -1,0 +1,96 @@
+"""NumPy's `Generator` in compiled code, with the everyday calls that numba's own lacks."""
+# numba matches the arguments of these functions to the letter, so they have no annotations.
+# ruff: noqa: ANN001, ANN202
+# mypy: allow-untyped-defs
+
+from typing import Any
+
+import numpy as np
+from numba.core import cgutils, types
+from numba.core.errors import TypingError
+from numba.extending import overload, overload_method, register_model
+from numba.np.random import generator_core, random_methods
+
+from forager_abm.core.compiling.messages import advice
+
+INLINED = {"jit_options": {"forceinline": True}}
+
+
+class Generator(types.NumPyRandomGeneratorType):
+    """One that is reached through a pointer. numba's own calls Python, where Ctrl-C is fatal."""
+
+
+register_model(Generator)(generator_core.NumPyRandomGeneratorTypeModel)
+GENERATOR = Generator("Generator")
+
+
+def generator_at(context: Any, builder: Any, words: list[Any]) -> Any:
+    """From the first four words of NumPy's `bitgen_t`."""
+    bits = cgutils.create_struct_proxy(types.NumPyRandomBitGeneratorType("bit_generator"))(
+        context, builder
+    )
+    bits.state, bits.fnptr_next_uint64, bits.fnptr_next_uint32, bits.fnptr_next_double = words
+    generator = cgutils.create_struct_proxy(GENERATOR)(context, builder)
+    generator.bit_generator = bits._getvalue()
+    return generator._getvalue()
+
+
+def _is_given(argument: Any) -> bool:
+    return not cgutils.is_nonelike(argument)
+
+
+@overload_method(Generator, "random", **INLINED)
+def _random(rng, size=None):
+    if not _is_given(size):
+        return lambda rng, size=None: generator_core.next_double(rng.bit_generator)
+
+
+@overload_method(Generator, "integers", **INLINED)
+def _integers(rng, low, high=None, size=None):
+    if not _is_given(high):
+        return lambda rng, low, high=None, size=None: rng.integers(0, low, size)
+
+    def one(rng, low, high=None, size=None):
+        bits, span = rng.bit_generator, high - low - 1
+        if span < 0:
+            raise ValueError("low >= high")
+        if span == 0:
+            return np.int64(low)
+        if span < 0xFFFFFFFF:
+            return low + np.int64(random_methods.buffered_bounded_lemire_uint32(bits, span))
+        if span == 0xFFFFFFFF:
+            return low + np.int64(generator_core.next_uint32(bits))
+        return low + np.int64(random_methods.bounded_lemire_uint64(bits, span))
+
+    def several(rng, low, high=None, size=None):
+        drawn = np.empty(size, np.int64)
+        for index in range(drawn.size):
+            drawn.flat[index] = rng.integers(low, high)
+        return drawn
+
+    return several if _is_given(size) else one
+
+
+@overload_method(Generator, "choice", **INLINED)
+def _choice(rng, a, size=None, p=None):
+    if _is_given(size):
+        raise TypingError(advice("rng.choice draws one at a time here. Leave out size"))
+    if not isinstance(a, types.Integer):
+        return lambda rng, a, size=None, p=None: a[rng.choice(len(a), p=p)]
+    if not _is_given(p):
+        return lambda rng, a, size=None, p=None: rng.integers(0, a)
+
+    def weighted(rng, a, size=None, p=None):
+        probs = np.asarray(p)
+        totals = probs.cumsum()
+        if len(probs) != a or probs.min() < 0 or not abs(totals[-1] - 1) < 1e-4:
+            raise ValueError("p needs a probability for each choice, and they must sum to 1")
+        return np.searchsorted(totals / totals[-1], rng.random(), side="right")
+
+    return weighted
+
+
+@overload(np.clip)
+def _clip_a_number(a, a_min, a_max):
+    if all(isinstance(part, types.Number) for part in (a, a_min, a_max)):
+        return lambda a, a_min, a_max: min(max(a, a_min), a_max)

@@ -1,0 +1,198 @@
+"""An instance, laid out as a C struct for the length of a compiled call.
+
+Numbers are copied in, and back afterwards. Arrays, generators and other instances are pointed to.
+"""
+
+import ctypes
+import struct
+from array import array
+from collections.abc import Iterator
+from functools import lru_cache
+from types import FunctionType
+from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from forager_abm.core.compiling.digest import PACKAGE, digest, function_digest, package_of
+from forager_abm.core.compiling.marks import is_compiled
+
+type Kind = tuple[Any, ...]
+"""What an attribute holds: a word such as "float" or "array", then whatever else types it."""
+
+BOOL, INT, FLOAT, GENERATOR = ("bool",), ("int",), ("float",), ("generator",)
+WIDENING = (BOOL, INT, FLOAT)
+NUMBERS: dict[type, Kind] = {bool: BOOL, int: INT, float: FLOAT} | {
+    np.dtype(code).type: kind
+    for codes, kind in (("?", BOOL), (np.typecodes["AllInteger"], INT), ("efd", FLOAT))
+    for code in codes
+}
+FORMATS = {"bool": "?7x", "int": "q", "float": "d"}
+SHORT_ROW = 8  # a last axis this short, like a lone forager's arrays, has its length compiled in
+
+_capsule_pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
+    ("PyCapsule_GetPointer", ctypes.pythonapi)
+)
+_floats_at_first: WeakKeyDictionary[type, set[str]] = WeakKeyDictionary()
+
+
+class Field(NamedTuple):
+    kind: Kind
+    word: int  # where it begins in the struct
+
+
+class Layout:
+    """The struct of instances of one class whose attributes are of the same kinds."""
+
+    def __init__(self, cls: type, code: str, names: tuple[str, ...], kinds: tuple[Kind, ...]):
+        self.cls, self.fields = cls, {}
+        self.name = f"{cls.__name__}_{digest(code, names, kinds)}"
+        formats: list[str] = []
+        for name, kind in zip(names, kinds, strict=True):
+            self.fields[name] = Field(kind, len(formats))
+            parts = kind[1:] if kind[0] == "tuple" else [kind]
+            formats += [FORMATS.get(part[0], "Q") for part in parts]
+        self.struct = struct.Struct("=" + "".join(formats or ["8x"]))
+
+    def __repr__(self) -> str:
+        return self.name
+
+    def numbers(self, words: tuple[Any, ...]) -> Iterator[tuple[str, Any]]:
+        for name, (kind, word) in self.fields.items():
+            if kind in WIDENING:
+                yield name, words[word]
+            elif kind[0] == "tuple":
+                yield name, words[word : word + len(kind) - 1]
+
+
+_layout = lru_cache(maxsize=4096)(Layout)
+
+
+class Members(NamedTuple):
+    data: dict[str, Any]  # what the class bodies define, other than code
+    our_code: str  # a digest of the package's methods, which never change in a process
+    their_code: list[FunctionType]
+
+
+@lru_cache(maxsize=1024)
+def _members(cls: type, members: tuple[int, ...]) -> Members:
+    """`members` has their ids, so that patching a class is noticed. Their entry keeps them."""
+    data, methods = {}, []
+    for base in reversed(cls.__mro__[:-1]):
+        for name, member in vars(base).items():
+            function = getattr(member, "fget", None) or getattr(member, "__func__", member)
+            if name.startswith(("__", "_abc_")):
+                continue
+            if isinstance(function, FunctionType):
+                methods.append((base.__name__, name, function))
+            elif not hasattr(member, "__get__") and not isinstance(member, type):
+                data[name] = member
+    theirs = [method for *_, method in methods if package_of(method) != PACKAGE]
+    ours = [(*names, method in theirs or function_digest(method)) for *names, method in methods]
+    return Members(data, digest(ours), theirs)
+
+
+def members_of(cls: type) -> tuple[dict[str, Any], str]:
+    """What a class's body holds other than code, and a digest of its methods."""
+    ids = tuple(id(member) for base in cls.__mro__[:-1] for member in vars(base).values())
+    data, code, theirs = _members(cls, ids)
+    return data, digest(code, *map(function_digest, theirs)) if theirs else code
+
+
+def remember_floats(instance: Any) -> None:
+    """An attribute that `__init__` made a float stays one, also after `self.total = 0`."""
+    floats = {name for name, value in vars(instance).items() if type(value) is float}
+    _floats_at_first[type(instance)] = floats
+
+
+class Packed:
+    """An instance and all that it holds, packed. `unpack` copies back the numbers that changed."""
+
+    def __init__(self, instance: Any) -> None:
+        self._classes: dict[type, tuple[dict[str, Any], str]] = {}
+        self._seen: dict[int, tuple[Kind, int]] = {}
+        self._structs: list[tuple[Any, Layout, array[int], bytes]] = []
+        self._kept: list[Any] = []  # all that the structs point to
+        (_, self.layout), self.address = self._pack_instance(instance)
+
+    def unpack(self) -> None:
+        try:
+            self._copy_back()
+        except KeyboardInterrupt:  # half done, the numbers would not match the arrays
+            self._copy_back()
+            raise
+
+    def _copy_back(self) -> None:
+        for instance, layout, memory, before in self._structs:
+            if memory.tobytes() != before:
+                old = dict(layout.numbers(layout.struct.unpack(before)))
+                for name, value in layout.numbers(layout.struct.unpack(memory)):
+                    if value != old[name] or name in vars(instance):
+                        vars(instance)[name] = value
+
+    def _pack_instance(self, instance: Any) -> tuple[Kind, int]:
+        cls = type(instance)
+        if id(instance) in self._seen:
+            return self._seen[id(instance)]
+        self._seen[id(instance)] = ("refused", "leads back to the object that holds it"), 0
+        if cls not in self._classes:
+            self._classes[cls] = members_of(cls)
+        data, code = self._classes[cls]
+        attributes, floats = data | vars(instance), _floats_at_first.get(cls, ())
+        kinds: list[Kind] = []
+        words: list[Any] = []
+        for name, value in attributes.items():
+            if kind := NUMBERS.get(type(value)):
+                kinds.append(FLOAT if name in floats else kind)
+                words.append(value)
+            else:
+                kind, word = self._pack(value)
+                kinds.append(kind)
+                words += word if kind[0] == "tuple" else (word,)
+        layout = _layout(cls, code, tuple(attributes), tuple(kinds))
+        packed = layout.struct.pack(*words)
+        memory = array("Q", packed)
+        self._structs.append((instance, layout, memory, packed))
+        self._kept.append(attributes)
+        self._seen[id(instance)] = found = ("instance", layout), memory.buffer_info()[0]
+        return found
+
+    def _pack(self, value: Any) -> tuple[Kind, Any]:
+        if type(value) is np.ndarray and value.ndim and value.dtype.kind in "biufV":
+            last, flags = value.shape[-1], value.flags
+            known = last if last == 1 or (value.ndim > 1 and last <= SHORT_ROW) else None
+            kind = ("array", value.dtype, value.ndim, flags.c_contiguous, flags.writeable, known)
+            return kind, id(value)
+        if is_compiled(type(value)):
+            return self._pack_instance(value)
+        if isinstance(value, np.random.Generator):
+            return GENERATOR, _capsule_pointer(value.bit_generator.capsule, b"BitGenerator")
+        if type(value) is tuple and value and all(type(item) in NUMBERS for item in value):
+            return ("tuple", *(NUMBERS[type(item)] for item in value)), value
+        if _is_constant(value):
+            return ("constant", repr(value), value), 0
+        if isinstance(value, list | tuple) and value and is_compiled(type(value[0])):
+            return self._pack_instances(value)
+        return ("refused", _what_is_wrong_with(value)), 0
+
+    def _pack_instances(self, instances: list[Any] | tuple[Any, ...]) -> tuple[Kind, int]:
+        kinds, addresses = zip(*map(self._pack, instances), strict=True)
+        if len(set(kinds)) > 1 or kinds[0][0] != "instance":
+            return ("refused", "holds objects whose classes or attributes differ"), 0
+        self._kept.append(pointers := np.array(addresses, np.uintp))
+        return ("instances", kinds[0][1], 1 if len(instances) == 1 else None), id(pointers)
+
+
+def _is_constant(value: Any) -> bool:
+    if type(value) is tuple:
+        return all(type(item) in NUMBERS or _is_constant(item) for item in value)
+    return value is None or type(value) is str
+
+
+def _what_is_wrong_with(value: Any) -> str:
+    name = type(value).__name__
+    if isinstance(value, list | dict | set) or package_of(type(value)) == "collections":
+        return f"is a {name}. Make it a NumPy array in __init__"
+    if isinstance(value, np.ndarray):
+        return "is not an array of numbers with at least one axis"
+    return f"is a {name}. If that class is yours, put @compiled on it too"
