@@ -17,12 +17,12 @@ import torch
 from sb3_contrib import RecurrentPPO
 from stable_baselines3.common.vec_env import VecEnv
 
-from forager_abm.checkpoints import Checkpoint
-from forager_abm.engine.run import Run
-from forager_abm.neural.ppo import PPO
-from forager_abm.neural.worlds import blank_rollout, reset_worlds, stack_worlds, step_worlds
-from forager_abm.params import PatchParams
-from forager_abm.params.training import PatchTraining
+from forager_abm.core.checkpoints import Checkpoint
+from forager_abm.core.run import Run
+from forager_abm.training.ppo import PPO
+from forager_abm.training.worlds import blank_rollout, reset_worlds, stack_worlds, step_worlds
+from forager_abm.core.params import PatchParams
+from forager_abm.training.params import PatchTraining
 
 TARGET, GIVE_UP_SECONDS = 0.39, 300
 PEER_WORLDS, PEER_STEPS, INPUTS = 512, 6_000_000, 11

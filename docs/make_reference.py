@@ -7,11 +7,11 @@ from typing import Literal, get_args, get_origin
 from rich.console import Console
 
 from forager_abm.cli import app
-from forager_abm.maps import BUILT_IN
-from forager_abm.params import GridParams, PatchParams
-from forager_abm.params.analysis import AnalysisParams
-from forager_abm.params.tasks import GridTask, PatchTask
-from forager_abm.params.training import GridTraining, PatchTraining, Training
+from forager_abm.worlds.grid.maps import BUILT_IN
+from forager_abm.core.params import GridParams, PatchParams
+from forager_abm.worlds.patches.analysis.params import AnalysisParams
+from forager_abm.core.params.tasks import GridTask, PatchTask
+from forager_abm.training.params import GridTraining, PatchTraining, Training
 from forager_abm.sweeps.spec import Spec
 
 PAGE = Path(__file__).with_name("reference.md")

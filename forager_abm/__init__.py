@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from forager_abm.analysis import analyze
-    from forager_abm.engine.optimum import solve
+    from forager_abm.core.solving.optimum import solve
     from forager_abm.models.grid import GridModel
     from forager_abm.models.patches import PatchModel
-    from forager_abm.neural.training import train
+    from forager_abm.training.training import train
     from forager_abm.sweeps import sweep
 
 __all__ = ["GridModel", "PatchModel", "analyze", "solve", "sweep", "train"]

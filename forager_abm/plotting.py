@@ -13,7 +13,7 @@ from matplotlib.axes import Axes
 from forager_abm.figures import COLOURS, figure
 from forager_abm.files import refuse_to_overwrite
 from forager_abm.intervals import estimate
-from forager_abm.params.declaring import did_you_mean
+from forager_abm.core.params.declaring import did_you_mean
 from forager_abm.tables import Results, find_column, read_results
 
 MAX_LEVELS = 12  # a parameter with more values than this is binned

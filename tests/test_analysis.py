@@ -8,10 +8,10 @@ import pytest
 
 from forager_abm import analyze
 from forager_abm.analysis import Study, behaviour, beliefs
-from forager_abm.analysis.report import ANALYSES
-from forager_abm.engine.recording import Trace, record_last
-from forager_abm.engine.run import Run
-from forager_abm.params import PatchParams
+from forager_abm.worlds.patches.analysis.report import ANALYSES
+from forager_abm.worlds.patches.recording import Trace, record_last
+from forager_abm.core.run import Run
+from forager_abm.core.params import PatchParams
 from tests.helpers import finished, scripted
 
 

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from forager_abm.params import WORLDS
+from forager_abm.core.params import WORLDS
 from forager_abm.ui import trainer
 from forager_abm.ui.board import SESSIONS
 from forager_abm.ui.choices import Choices, from_link

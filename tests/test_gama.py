@@ -7,8 +7,8 @@ from benchmarks.plain_mesa import PlainModel
 from forager_abm import GridModel
 from forager_abm.brains.choosing import greedy
 from forager_abm.brains.tabular import bellman_update
-from forager_abm.chance import stream
-from forager_abm.params import GridParams
+from forager_abm.core.chance import stream
+from forager_abm.core.params import GridParams
 from tests.helpers import DOWN, LEFT, RIGHT, UP, finished, first, scripted, stepped, trained
 
 SEEDS = 400

@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 from forager_abm import GridModel, PatchModel
-from forager_abm.params import GridParams, PatchParams
+from forager_abm.core.params import GridParams, PatchParams
 from tests.helpers import OWN_BRAIN, RIGHT, UP, finished, first, scripted, stepped, trained
 
 

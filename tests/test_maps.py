@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from forager_abm.maps import MAX_BYTES, load_map
-from forager_abm.params import GridParams
+from forager_abm.worlds.grid.maps import MAX_BYTES, load_map
+from forager_abm.core.params import GridParams
 
 ROWS = ["S.#F", "#...", "#PC."]
 

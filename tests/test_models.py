@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 
 from forager_abm import GridModel, PatchModel
-from forager_abm.params import GridParams, PatchParams
+from forager_abm.core.params import GridParams, PatchParams
 from tests.helpers import LEFT, RIGHT, ROOT, first, scripted, stepped, trained
 
 

@@ -7,7 +7,7 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from forager_abm import GridModel, solve
-from forager_abm.params import GridParams
+from forager_abm.core.params import GridParams
 from tests.helpers import finished, trained
 
 

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from forager_abm import GridModel, PatchModel
-from forager_abm.analysis.published import AGAINST_NOISE
-from forager_abm.params import PatchParams
+from forager_abm.worlds.patches.analysis.published import AGAINST_NOISE
+from forager_abm.core.params import PatchParams
 from tests.helpers import finished, first, scripted, stepped, trained
 
 REGULAR = {"interval_shape": 1e12, "shuffle_patches": False}

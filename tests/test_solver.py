@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from scipy.optimize import linprog
 
 from forager_abm import GridModel, solve
-from forager_abm.worlds.solver import TransitionTable, find_optimum
+from forager_abm.core.solving.solver import TransitionTable, find_optimum
 from tests.helpers import trained
 
 LARGE = "\n".join(["S" + "." * 499, *["." * 500] * 498, "." * 499 + "F"])

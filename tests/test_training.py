@@ -6,10 +6,10 @@ import pytest
 import torch
 
 from forager_abm import GridModel, PatchModel, train
-from forager_abm.checkpoints import load_checkpoint
-from forager_abm.neural.optimizer import LayerOptimizer
-from forager_abm.neural.ppo import PPO, estimate_advantages
-from forager_abm.params.training import GridTraining, PatchTraining
+from forager_abm.core.checkpoints import load_checkpoint
+from forager_abm.training.optimizer import LayerOptimizer
+from forager_abm.training.ppo import PPO, estimate_advantages
+from forager_abm.training.params import GridTraining, PatchTraining
 from tests.helpers import FORAGER, first, trained
 
 CPU = torch.device("cpu")

@@ -86,7 +86,7 @@ def test_code_is_compiled_once_and_again_after_an_edit_to_a_rule(tmp_path):
     ignore = shutil.ignore_patterns("__pycache__")
     shutil.copytree(ROOT / "forager_abm", tmp_path / "forager_abm", ignore=ignore)
     script = """
-from forager_abm.engine.run import *
+from forager_abm.core.run import *
 run = Run(GridParams(brain="random", episodes=1), 0)
 run.advance()
 print(run.rows["reward"].item(), len(run_compiled.stats.cache_misses))"""

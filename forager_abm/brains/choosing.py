@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from forager_abm.chance import below
-from forager_abm.compiling import rule
-from forager_abm.protocols import ACTIONS
+from forager_abm.core.chance import below
+from forager_abm.core.compiling import rule
+from forager_abm.core.protocols import ACTIONS
 
 
 @rule

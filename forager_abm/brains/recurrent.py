@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from forager_abm.brains.choosing import best_value
-from forager_abm.chance import weighted
-from forager_abm.compiling import compilable, kernel, rule
-from forager_abm.protocols import ACTIONS, LAST_ACTION, WAIT, Observation, without_learning
+from forager_abm.core.chance import weighted
+from forager_abm.core.compiling import compilable, kernel, rule
+from forager_abm.core.protocols import ACTIONS, LAST_ACTION, WAIT, Observation, without_learning
 
 ONE, TWO = np.float32(1), np.float32(2)
 

@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from forager_abm.compiling import compilable
-from forager_abm.params import RunParams
+from forager_abm.core.compiling import compilable
+from forager_abm.core.params import RunParams
 from forager_abm.records import record
 
 

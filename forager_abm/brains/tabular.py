@@ -6,10 +6,10 @@ import numpy as np
 
 from forager_abm.brains.choosing import best_value, epsilon_greedy, greedy
 from forager_abm.brains.schedule import Schedule, make_schedule
-from forager_abm.chance import below
-from forager_abm.compiling import compilable, rule
-from forager_abm.params import RunParams
-from forager_abm.protocols import ACTIONS, Observation, Row, Transition
+from forager_abm.core.chance import below
+from forager_abm.core.compiling import compilable, rule
+from forager_abm.core.params import RunParams
+from forager_abm.core.protocols import ACTIONS, Observation, Row, Transition
 from forager_abm.records import Index, Records, columns, record, records
 
 MAX_TABLE_ROWS = 25_000_000

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, get_origin
 
 from cyclopts import Group, Parameter
 
-from forager_abm.params import Params
+from forager_abm.core.params import Params
 
 MODEL = Group("Settings", sort_key=2)
 OPTIONS = Group("Options", sort_key=1)

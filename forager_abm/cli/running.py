@@ -9,11 +9,11 @@ from cyclopts import App
 
 from forager_abm.cli.flags import Switch, flags_for, given
 from forager_abm.files import atomically, refuse_to_overwrite
-from forager_abm.params import WORLDS, GridParams
-from forager_abm.params.runs import TABULAR_BRAINS
+from forager_abm.core.params import WORLDS, GridParams
+from forager_abm.core.params.runs import TABULAR_BRAINS
 
 if TYPE_CHECKING:
-    from forager_abm.engine.run import Run
+    from forager_abm.core.run import Run
 
 GridFlags = flags_for(GridParams)
 
@@ -53,8 +53,8 @@ def _add_run_command(world: str, flags_type: Any) -> None:
         if out and out == save_brain:
             raise ValueError("--out and --save-brain need different names")
 
-        from forager_abm.engine.optimum import is_worth_solving
-        from forager_abm.engine.run import Run
+        from forager_abm.core.solving.optimum import is_worth_solving
+        from forager_abm.core.run import Run
 
         solving = is_worth_solving(params)
         _carry_out(Run(params, seed, judged=solving), out, save_brain, quiet, solving)
@@ -67,8 +67,8 @@ for _world, _params in WORLDS.items():
 def _carry_out(
     run: "Run", out: Path | None, save_brain: Path | None, quiet: bool, solving: bool
 ) -> None:
-    from forager_abm.engine import results
-    from forager_abm.engine.saving import tables_checkpoint
+    from forager_abm.core import results
+    from forager_abm.core.saving import tables_checkpoint
 
     if save_brain and run.brain_name(0) not in TABULAR_BRAINS:
         raise ValueError(f"--save-brain saves a tabular brain, not {run.brain_name(0)}")
@@ -107,7 +107,7 @@ def solve(*, json: Switch = False, flags: GridFlags = None) -> None:  # type: ig
     json
         Print JSON instead of words.
     """
-    from forager_abm.engine import optimum
+    from forager_abm.core import optimum
 
     solution = optimum.solve(**given(flags))
     if json:

@@ -7,7 +7,7 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from forager_abm.cli.flags import Switch, flags_for, given
-from forager_abm.params.analysis import AnalysisParams
+from forager_abm.worlds.patches.analysis.params import AnalysisParams
 
 AnalysisFlags = flags_for(AnalysisParams)
 

@@ -8,7 +8,7 @@ from typing import Any
 from cyclopts import App
 
 from forager_abm.cli.flags import Switch, flags_for, given
-from forager_abm.params.training import TRAININGS
+from forager_abm.training.params import TRAININGS
 
 train = App(name="train", help="Train a recurrent brain with PPO.")
 
@@ -41,7 +41,7 @@ def _add_train_command(world: str, flags_type: Any) -> None:
         settings = given(flags)
         TRAININGS[world](**settings)  # a mistake is reported before torch is loaded
 
-        from forager_abm.neural import training
+        from forager_abm.training import training
 
         trained = training.train(
             world, seed=seed, out=out, force=force, device=device, save_every=save_every, **settings

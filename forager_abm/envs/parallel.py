@@ -7,7 +7,7 @@ from gymnasium import spaces
 from pettingzoo import ParallelEnv
 
 from forager_abm.envs.stage import METADATA, Outcome, Stage
-from forager_abm.protocols import ACTIONS
+from forager_abm.core.protocols import ACTIONS
 
 
 class ForagersEnv(ParallelEnv):

@@ -5,7 +5,7 @@ from typing import Any
 import gymnasium
 
 from forager_abm.envs.stage import METADATA, Stage
-from forager_abm.protocols import ACTIONS
+from forager_abm.core.protocols import ACTIONS
 
 
 class ForagerEnv(gymnasium.Env):

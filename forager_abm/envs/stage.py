@@ -6,9 +6,9 @@ import numpy as np
 from gymnasium import spaces
 from gymnasium.error import ResetNeeded
 
-from forager_abm.params import WORLDS, of_world
-from forager_abm.params.runs import RunParams
-from forager_abm.protocols import ACTIONS
+from forager_abm.core.params import WORLDS, of_world
+from forager_abm.core.params.runs import RunParams
+from forager_abm.core.protocols import ACTIONS
 from forager_abm.worlds import GridWorld, make_world
 
 METADATA = {"name": "forager_v0", "render_modes": ["ansi"], "render_fps": 10}

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import mesa
 import numpy as np
 
-from forager_abm.engine import results
-from forager_abm.engine.run import Run
+from forager_abm.core import results
+from forager_abm.core.run import Run
 from forager_abm.sweeps.recipe import Recipe, label
 from forager_abm.sweeps.rows import csv_line, episode_lines, figures_of, summary_lines
 
@@ -68,7 +68,7 @@ class Job:
     def _finished_run(self, setting: int, seed: int) -> Run:
         params, training = self.prepared[setting]
         if training:
-            from forager_abm.neural.training import train
+            from forager_abm.training.training import train
 
             trained = train(params.world, seed=seed, progress=False, **training.given())
             params = params.but(checkpoint=trained.checkpoint)

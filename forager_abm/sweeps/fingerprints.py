@@ -5,9 +5,9 @@ import json
 from types import CodeType, FunctionType
 from typing import Any
 
-from forager_abm.checkpoints import Checkpoint
-from forager_abm.compiling import FINGERPRINT, source_digest
-from forager_abm.maps import GridMap
+from forager_abm.core.checkpoints import Checkpoint
+from forager_abm.core.compiling import FINGERPRINT, source_digest
+from forager_abm.worlds.grid.maps import GridMap
 from forager_abm.sweeps.recipe import label
 
 CODE = FINGERPRINT + source_digest("params/*.py", "neural/*.py", "sweeps/*.py")

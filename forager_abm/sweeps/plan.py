@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from forager_abm.engine import results
-from forager_abm.params import WORLDS, RunParams
-from forager_abm.params.declaring import did_you_mean
-from forager_abm.params.runs import TABULAR_BRAINS
-from forager_abm.params.training import TRAININGS
+from forager_abm.core import results
+from forager_abm.core.params import WORLDS, RunParams
+from forager_abm.core.params.declaring import did_you_mean
+from forager_abm.core.params.runs import TABULAR_BRAINS
+from forager_abm.training.params import TRAININGS
 from forager_abm.sweeps.chunks import Chunk
 from forager_abm.sweeps.designs import FullGrid, Sampled
 from forager_abm.sweeps.fingerprints import fingerprint

@@ -10,12 +10,12 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from forager_abm.brains.user import MAX_SOURCE_BYTES, brain_from_source
-from forager_abm.checkpoints import SHIPPED, load_checkpoint
-from forager_abm.engine.dealing import with_checkpoint
+from forager_abm.core.checkpoints import SHIPPED, load_checkpoint
+from forager_abm.core.dealing import with_checkpoint
 from forager_abm.files import inert, read_text
-from forager_abm.maps import BUILT_IN, load_map
-from forager_abm.params import WORLDS, RunParams
-from forager_abm.params.training import TRAININGS, Training
+from forager_abm.worlds.grid.maps import BUILT_IN, load_map
+from forager_abm.core.params import WORLDS, RunParams
+from forager_abm.training.params import TRAININGS, Training
 
 TRAIN = "train."
 

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, field_validator, model_validator
 
 from forager_abm.files import PathLike, read_text
-from forager_abm.params.declaring import Params, Tidied, declare
+from forager_abm.core.params.declaring import Params, Tidied, declare
 
 MAX_RUNS = 20_000_000
 MAX_VALUES = 100_000

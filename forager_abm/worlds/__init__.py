@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from forager_abm.params import GridParams, PatchParams, RunParams
+from forager_abm.core.params import GridParams, PatchParams, RunParams
 from forager_abm.worlds.grid import GridWorld, make_grid
 from forager_abm.worlds.patches import PatchWorld, make_patches
 

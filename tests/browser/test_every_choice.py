@@ -5,7 +5,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from forager_abm.params import WORLDS
+from forager_abm.core.params import WORLDS
 from tests.helpers import ROOT
 
 PAGES = [page.read_text("utf-8") for page in (ROOT / "docs").rglob("*.md")]

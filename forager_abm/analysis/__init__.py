@@ -1,6 +1,0 @@
-"""The patch task's analyses: `Study` gives the tables, and `analyze` also draws them."""
-
-from forager_abm.analysis.report import analyze
-from forager_abm.analysis.study import Study
-
-__all__ = ["Study", "analyze"]

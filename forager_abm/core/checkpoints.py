@@ -1,0 +1,113 @@
+"""A saved brain: a folder with `settings.json` and `brain.safetensors`. Nothing is pickled.
+
+The safetensors file carries its own copy of the settings, and is the one that is read. So a
+single atomic replacement saves everything, and a checksum covers it all.
+"""
+
+import json
+import zlib
+from dataclasses import dataclass, field, replace
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import safetensors
+import safetensors.numpy
+
+from forager_abm.files import PathLike, atomically, write_text
+from forager_abm.core.params.declaring import Loaded
+
+FORMAT_VERSION = 1
+BRAIN_FILE, SETTINGS_FILE = "brain.safetensors", "settings.json"
+LOG_FILE, CURVE_FILE = "training.csv", "learning-curve.png"  # what training adds
+SHIPPED = ("best", "early", "grid")
+SHIPPED_FOLDER = Path(__file__).parent / "data/checkpoints"
+MAX_BYTES = 4_000_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Checkpoint(Loaded):
+    world: str
+    brain: str  # recurrent, or the kind of tabular brain
+    settings: dict[str, Any]
+    arrays: dict[str, np.ndarray] = field(repr=False)
+    name: str = ""
+
+    def __str__(self) -> str:
+        return self.name or f"unsaved-{self.checksum():08x}"
+
+    def checksum(self) -> int:
+        return _checksum(json.dumps(self.settings), self.arrays)
+
+    def save(self, folder: PathLike) -> None:
+        header = {"format_version": FORMAT_VERSION, "world": self.world, "brain": self.brain}
+        text = json.dumps(header | self.settings, indent=2) + "\n"
+        arrays = {name: np.ascontiguousarray(array) for name, array in self.arrays.items()}
+        sealed = json.dumps({"settings": text, "checksum": _checksum(text, arrays)})
+        with atomically(Path(folder) / BRAIN_FILE) as scratch:
+            scratch.write_bytes(safetensors.numpy.save(arrays, {"forager_abm": sealed}))
+        write_text(Path(folder) / SETTINGS_FILE, text)
+
+
+@cache
+def shipped(name: str) -> Checkpoint:
+    return replace(_read(SHIPPED_FOLDER / name), name=name)
+
+
+def _find(name: PathLike) -> Path:
+    """The safetensors file, given itself, its folder or the settings beside it."""
+    path = Path(name)
+    if path.suffix == ".safetensors" and path.is_file():
+        return path
+    file = (path.parent if path.name == SETTINGS_FILE else path) / BRAIN_FILE
+    if not file.is_file():
+        raise ValueError(
+            f"checkpoint {name} is neither a folder with a {BRAIN_FILE} "
+            f"nor one of {', '.join(SHIPPED)}"
+        )
+    return file
+
+
+def load_checkpoint(name: PathLike | Checkpoint, world: str) -> Checkpoint:
+    """Read and check a saved brain for this world."""
+    if name in SHIPPED:
+        if Path(str(name), BRAIN_FILE).exists():
+            raise ValueError(
+                f"checkpoint {name} is both shipped and a folder here: write ./{name} for the "
+                "folder, or run from another place for the shipped one"
+            )
+        name = shipped(str(name))
+    saved = name if isinstance(name, Checkpoint) else _read(name)
+    if saved.world != world:
+        raise ValueError(f"checkpoint {name} is for the {saved.world} world, not the {world} world")
+    return saved
+
+
+def _read(name: PathLike) -> Checkpoint:
+    path = _find(name)
+    if path.stat().st_size > MAX_BYTES:
+        raise ValueError(f"checkpoint {name} is past the limit of {MAX_BYTES:,} bytes")
+    try:
+        with safetensors.safe_open(path, "numpy") as file:
+            sealed = json.loads((file.metadata() or {})["forager_abm"])
+            arrays = file.get_tensors()
+        settings = json.loads(sealed["settings"])
+        version = int(settings.pop("format_version"))
+        if version <= FORMAT_VERSION and sealed["checksum"] != _checksum(
+            sealed["settings"], arrays
+        ):
+            raise ValueError("its checksum does not match")
+    except (safetensors.SafetensorError, ValueError, KeyError, TypeError) as error:
+        raise ValueError(f"checkpoint {name} is damaged, or is not one of ours: {error}") from None
+    if version > FORMAT_VERSION:
+        raise ValueError(f"checkpoint {name} has format version {version}: upgrade forager-abm")
+    return Checkpoint(settings.pop("world"), settings.pop("brain"), settings, arrays, str(name))
+
+
+def _checksum(text: str, arrays: dict[str, np.ndarray]) -> int:
+    checksum = zlib.crc32(text.encode())
+    for name, array in sorted(arrays.items()):
+        checksum = zlib.crc32(f"{name}{array.shape}{array.dtype}".encode(), checksum)
+        checksum = zlib.crc32(array.tobytes(), checksum)
+    return checksum

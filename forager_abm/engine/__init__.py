@@ -1,1 +1,0 @@
-"""A run: a world and its brains, cycling. Mesa's models, sweeps and commands all rest on it."""

@@ -1,1 +1,0 @@
-"""The Mesa models and their agent."""

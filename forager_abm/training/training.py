@@ -1,0 +1,159 @@
+"""`train`: runs PPO to the end of its budget, and keeps the work safe on the way."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import torch
+from tqdm import tqdm
+
+from forager_abm.core.checkpoints import (
+    BRAIN_FILE,
+    CURVE_FILE,
+    LOG_FILE,
+    SETTINGS_FILE,
+    Checkpoint,
+    load_checkpoint,
+)
+from forager_abm.files import PathLike, refuse_to_overwrite, write_text
+from forager_abm.training.ppo import PPO
+from forager_abm.training.snapshots import restore_snapshot, take_snapshot, weights_of
+from forager_abm.core.params import Seed, choose_seed, of_world
+from forager_abm.training.params import TRAININGS, Training
+
+LOG_COLUMNS = (
+    "iteration",
+    "steps",
+    "seconds",
+    "reward_per_step",
+    "episode_reward",
+    "policy_loss",
+    "value_loss",
+    "policy_entropy",
+)
+
+
+@dataclass(frozen=True)
+class Trained:
+    checkpoint: Checkpoint  # give it to a model as `checkpoint=`
+    log: pd.DataFrame  # one row for each iteration
+    seed: int
+
+
+def train(
+    world: str = "patches",
+    *,
+    seed: Seed = None,
+    out: PathLike | None = None,
+    force: bool = False,
+    device: str | None = None,
+    save_every: float = 5,
+    progress: bool = True,
+    on_iteration: Callable[[dict[str, float]], object] | None = None,
+    **settings: Any,
+) -> Trained:
+    """Train a recurrent brain. Other keywords are training settings and the world's parameters.
+
+    With `out`, the brain is saved there every `save_every` seconds, and the same call carries on
+    after an interruption. `on_iteration` is given each row of the log.
+    """
+    training = of_world(world, TRAININGS)(**settings)
+    folder = None if out is None else Path(out)
+    unfinished = _unfinished(folder, training, seed) if folder and not force else None
+    seed = unfinished.settings["seed"] if unfinished else choose_seed(seed)
+    with _threads(training.threads):
+        trainer, log = PPO(training, seed, _choose_device(device)), []
+        if unfinished:
+            restore_snapshot(trainer, unfinished.arrays, unfinished.settings["unfinished"])
+            log = unfinished.arrays["log"].tolist()
+        began, saved_at = time.monotonic() - (log[-1][2] if log else 0), -np.inf
+        done, total = trainer.iteration, training.total_iterations
+        bar = tqdm(range(done, total), "Training", total, initial=done, disable=not progress)
+        for _ in bar:
+            if folder and time.monotonic() - saved_at >= save_every:
+                _save_unfinished(trainer, seed, log, folder)
+                saved_at = time.monotonic()
+            row = trainer.iterate() | {"seconds": round(time.monotonic() - began, 3)}
+            log.append([row[name] for name in LOG_COLUMNS])
+            bar.set_postfix_str(f"{row['reward_per_step']:.3f} a step", refresh=False)
+            if on_iteration:
+                on_iteration(row)
+    trained = Trained(_checkpoint(trainer, seed), _log_frame(log), seed)
+    if folder:
+        write_text(folder / LOG_FILE, trained.log.to_csv(index=False, lineterminator="\n"))
+        _draw_curve(trained.log, world, folder / CURVE_FILE)
+        trained.checkpoint.save(folder)
+    return trained
+
+
+def _unfinished(folder: Path, training: Training, seed: Seed) -> Checkpoint | None:
+    """The interrupted training that this call repeats. Anything else there is left alone."""
+    if (folder / BRAIN_FILE).exists():
+        saved = load_checkpoint(folder, training.world)
+        if "unfinished" in saved.settings:
+            theirs = saved.settings["params"] | {"seed": saved.settings["seed"]}
+            mine = training.plain() | ({} if seed is None else {"seed": choose_seed(seed)})
+            if changed := [name for name in mine if mine[name] != theirs.get(name)]:
+                raise FileExistsError(
+                    f"{folder} holds unfinished training with another {', '.join(changed)}: "
+                    "repeat its settings to carry on, or start afresh with --force"
+                )
+            return saved
+    for name in (BRAIN_FILE, SETTINGS_FILE, LOG_FILE, CURVE_FILE):
+        refuse_to_overwrite(folder / name, force=False)
+    return None
+
+
+def _checkpoint(trainer: PPO, seed: int) -> Checkpoint:
+    settings = {"seed": seed, "params": trainer.settings.plain()}
+    return Checkpoint(trainer.settings.world, "recurrent", settings, weights_of(trainer))
+
+
+def _save_unfinished(trainer: PPO, seed: int, log: list[list[float]], folder: Path) -> None:
+    arrays, progress = take_snapshot(trainer)
+    arrays["log"] = np.reshape(log, (-1, len(LOG_COLUMNS)))
+    saved = _checkpoint(trainer, seed)
+    replace(saved, settings=saved.settings | {"unfinished": progress}, arrays=arrays).save(folder)
+    write_text(folder / LOG_FILE, _log_frame(log).to_csv(index=False, lineterminator="\n"))
+
+
+def _log_frame(log: list[list[float]]) -> pd.DataFrame:
+    return pd.DataFrame(log, columns=list(LOG_COLUMNS)).astype({"iteration": int, "steps": int})
+
+
+def _draw_curve(log: pd.DataFrame, world: str, path: Path) -> None:
+    from forager_abm.figures import COLOURS, figure
+
+    rewards = log["reward_per_step" if world == "patches" else "episode_reward"]
+    smooth = rewards.rolling(max(1, len(log) // 40), center=True, min_periods=1).mean()
+    with figure(path) as drawing:
+        axes = drawing.subplots()
+        axes.plot(log.steps / 1e6, rewards, ".", color=COLOURS[5], ms=3, label="Each iteration")
+        axes.plot(log.steps / 1e6, smooth, label="Running mean")
+        axes.set(xlabel="Steps (millions)", title=f"Training on the {world}")
+        axes.set_ylabel("Reward per step" if world == "patches" else "Episode reward")
+        axes.legend(loc="lower right")
+
+
+def _choose_device(name: str | None) -> torch.device:
+    try:
+        device = torch.device(name or ("cuda" if torch.cuda.is_available() else "cpu"))
+        torch.zeros(1, device=device).cpu()
+    except (RuntimeError, AssertionError, ImportError) as error:
+        raise ValueError(f"device {name} cannot be used: {str(error).splitlines()[0]}") from None
+    return device
+
+
+@contextmanager
+def _threads(count: int) -> Iterator[None]:
+    before = torch.get_num_threads()
+    torch.set_num_threads(count or before)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)

@@ -1,0 +1,203 @@
+"""A Bayesian observer of the patches. Its beliefs are exact; its rule for pushing is not optimal.
+
+It weighs every length that each patch's current interval could have, and every order of the
+three means. It sees only what a learner sees, but it knows the task's parameters.
+"""
+
+import math
+from itertools import permutations
+from typing import NamedTuple
+
+import numpy as np
+
+from forager_abm.core.compiling import compilable, kernel, rule
+from forager_abm.core.params import PatchParams
+from forager_abm.core.protocols import (
+    LAST_ACTION,
+    LAST_REWARD,
+    OBS_STD,
+    PATCHES,
+    WAIT,
+    Observation,
+    without_learning,
+)
+from forager_abm.records import columns
+
+THRESHOLDS = np.array([0.75, 0.82, 0.85])  # tuned, for the fast, middle and slow mean
+ORDERS = np.array(list(permutations(range(PATCHES))))
+LONGEST_INTERVAL = 5000
+LEAST_NOISE = 1e-6  # so that a noise-free cue still has a density
+TINY = 1e-300
+
+# What is believed of a patch supposing that it has one of the three means.
+SUPPOSITION = columns(
+    past=np.float64,  # log likelihood of its finished intervals
+    present=np.float64,  # likelihood of the current one's cues
+    armed=np.float64,  # the part of `present` in which it is armed
+    readiness=np.float64,  # `present`, weighted by the noise-free cue
+    weight=np.float64,  # past and present together, for comparing the means
+    chance=np.float64,  # that the supposition is true
+)
+BELIEF = columns(elapsed=np.int64, armed=np.float64, readiness=np.float64, threshold=np.float64)
+
+
+@rule
+def close_interval(suppositions: np.ndarray, was_armed: bool, was_early: bool) -> None:
+    """A push ended the interval: what it showed about the patch's mean joins the past."""
+    for rank in range(PATCHES):
+        given = suppositions[rank]
+        likelihood = given["armed"] if was_armed else given["present"]
+        if was_early:
+            likelihood -= given["armed"]
+        given["past"] += math.log(max(likelihood, TINY))
+
+
+@rule
+def weigh_cue(evidence: np.ndarray, elapsed: int, cue: float, noise: float) -> None:
+    """Add a cue's log likelihood under each interval. Lengths are indices plus one."""
+    most = -np.inf
+    for index in range(len(evidence)):
+        stretch = max((index + 1) / elapsed, 1.0)  # 1 / the noise-free cue
+        evidence[index] += math.log(stretch) - 0.5 * ((cue * stretch - 1) / noise) ** 2
+        most = max(most, evidence[index])
+    for index in range(len(evidence)):
+        evidence[index] -= most
+
+
+@rule
+def sum_over_intervals(
+    suppositions: np.ndarray, priors: np.ndarray, evidence: np.ndarray, elapsed: int
+) -> None:
+    for rank in range(PATCHES):
+        given = suppositions[rank]
+        given["present"], given["armed"], given["readiness"] = TINY, 0.0, 0.0
+    for index in range(len(evidence)):
+        likelihood = math.exp(max(evidence[index], -600.0))
+        readiness = min(elapsed / (index + 1), 1.0)
+        for rank in range(PATCHES):
+            given, mass = suppositions[rank], priors[rank, index] * likelihood
+            given["present"] += mass
+            given["armed"] += mass if elapsed > index else 0.0
+            given["readiness"] += mass * readiness
+
+
+@rule
+def sum_over_orders(suppositions: np.ndarray) -> None:
+    """The chance of each mean for each patch, given that no two patches have the same one."""
+    most = -np.inf
+    for given in suppositions.flat:
+        given["weight"], given["chance"] = given["past"] + math.log(given["present"]), 0.0
+    for order in ORDERS:
+        most = max(most, order_weight(suppositions, order))
+    total = 0.0
+    for order in ORDERS:
+        weight = math.exp(order_weight(suppositions, order) - most)
+        total += weight
+        for patch in range(PATCHES):
+            suppositions[patch, order[patch]]["chance"] += weight
+    for given in suppositions.flat:
+        given["chance"] /= total
+
+
+@rule
+def order_weight(suppositions: np.ndarray, order: np.ndarray) -> float:
+    weight = 0.0
+    for patch in range(PATCHES):
+        weight += suppositions[patch, order[patch]]["weight"]
+    return weight
+
+
+@kernel
+def update_beliefs(
+    beliefs: np.ndarray,
+    suppositions: np.ndarray,
+    evidence: np.ndarray,
+    priors: np.ndarray,
+    thresholds: np.ndarray,
+    features: np.ndarray,
+    push_cost: float,
+    alone: bool,
+) -> None:
+    """Take in one observation."""
+    for patch in range(PATCHES):
+        belief = beliefs[patch]
+        if features[patch] == 0:  # only a timer that has just restarted shows exactly 0
+            if suppositions[patch, 0]["present"] > 0:  # not the episode's first observation
+                mine = round(features[LAST_ACTION] * WAIT) == patch
+                paid = features[LAST_REWARD] + push_cost > 0.5
+                close_interval(suppositions[patch], mine and paid, mine and alone and not paid)
+            belief["elapsed"] = 0
+            evidence[patch].fill(0)
+        else:
+            belief["elapsed"] += 1
+            noise = max(features[OBS_STD], LEAST_NOISE)
+            weigh_cue(evidence[patch], belief["elapsed"], features[patch], noise)
+        sum_over_intervals(suppositions[patch], priors, evidence[patch], belief["elapsed"])
+    sum_over_orders(suppositions)
+    for patch in range(PATCHES):
+        belief = beliefs[patch]
+        belief["armed"] = belief["readiness"] = belief["threshold"] = 0.0
+        for rank in range(PATCHES):
+            given = suppositions[patch, rank]
+            belief["armed"] += given["chance"] * (given["armed"] / given["present"])
+            belief["readiness"] += given["chance"] * (given["readiness"] / given["present"])
+            belief["threshold"] += given["chance"] * thresholds[rank]
+
+
+@compilable
+@without_learning
+class BayesBrain(NamedTuple):
+    priors: np.ndarray  # [rank of the mean, interval - 1]
+    thresholds: np.ndarray
+    push_cost: float
+    alone: bool  # in company, an unpaid push may have lost to a neighbour's
+    beliefs: np.ndarray  # [forager, patch]
+    suppositions: np.ndarray  # [forager, patch, rank of the mean]
+    evidence: np.ndarray  # [forager, patch, interval - 1]
+
+    def act(self, observation: Observation) -> int:
+        """Push the patch whose chance of being armed is furthest over its threshold."""
+        beliefs = self.beliefs[observation.forager]
+        update_beliefs(
+            beliefs,
+            self.suppositions[observation.forager],
+            self.evidence[observation.forager],
+            self.priors,
+            self.thresholds,
+            observation.features,
+            self.push_cost,
+            self.alone,
+        )
+        choice, widest = WAIT, 0.0
+        for patch in range(PATCHES):
+            margin = beliefs[patch]["armed"] - beliefs[patch]["threshold"]
+            if margin > widest:
+                choice, widest = patch, margin
+        return choice
+
+    def end_episode(self) -> None:
+        for given in self.suppositions.flat:
+            given["past"] = given["present"] = 0.0
+
+
+def make_bayes(params: PatchParams) -> BayesBrain:
+    from scipy.special import gammaincc, gammainccinv
+
+    shape = params.interval_shape
+    scales = np.sort(params.mean_intervals)[:, None] / shape
+    longest = math.ceil(gammainccinv(shape, 1e-9) * scales.max()) + 1
+    if longest > LONGEST_INTERVAL:
+        raise ValueError(
+            f"mean_intervals and interval_shape allow intervals of {longest:,} steps, "
+            f"and the bayes brain weighs at most {LONGEST_INTERVAL:,}"
+        )
+    edges = np.r_[0, np.arange(1, longest + 1) + 0.5]  # what rounds to each whole number
+    return BayesBrain(
+        priors=-np.diff(gammaincc(shape, edges / scales)),
+        thresholds=THRESHOLDS.copy(),
+        push_cost=params.push_cost,
+        alone=params.foragers == 1,
+        beliefs=np.zeros((params.foragers, PATCHES), BELIEF),
+        suppositions=np.zeros((params.foragers, PATCHES, PATCHES), SUPPOSITION),
+        evidence=np.zeros((params.foragers, PATCHES, longest)),
+    )
