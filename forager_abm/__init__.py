@@ -1,33 +1,27 @@
 """Reinforcement learning inside an agent-based model."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-if TYPE_CHECKING:
-    from forager_abm.analysis import analyze
-    from forager_abm.core.solving.optimum import solve
-    from forager_abm.models.grid import GridModel
-    from forager_abm.models.patches import PatchModel
-    from forager_abm.training.training import train
-    from forager_abm.sweeps import sweep
+from forager_abm import names
 
-__all__ = ["GridModel", "PatchModel", "analyze", "solve", "sweep", "train"]
-
-# Each name loads on first use, so that a grid run never pays for torch.
-_MODULES = {
-    "GridModel": "models.grid",
-    "PatchModel": "models.patches",
-    "analyze": "analysis",
-    "solve": "engine.optimum",
-    "sweep": "sweeps",
-    "train": "neural.training",
-}
+# Each name loads on first use, so that a run without a network never pays for torch.
+_PUBLIC = {
+    "CompileError": "core.compiling:CompileError",
+    "ForagerModel": "core.model:ForagerModel",
+    "check_brain": "checking:check_brain",
+    "check_world": "checking:check_world",
+    "compiled": "core.compiling:compiled",
+    "solve": "core.solving.optimum:solve",
+    "sweep": "sweeps:sweep",
+    "train": "training.training:train",
+} | names.EXPORTS
+__all__ = sorted(_PUBLIC)
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _MODULES:
+    if name not in _PUBLIC:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
+    return names.load(_PUBLIC[name])
 
 
 def __dir__() -> list[str]:

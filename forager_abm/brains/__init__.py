@@ -1,1 +1,1 @@
-"""The learners and the baselines. They know nothing of the worlds' rules or of Mesa."""
+"""The learners and the baselines: one plain class in each file. They know no world, and no Mesa."""

@@ -1,29 +1,25 @@
-"""From the four Q-values of a state to an action."""
+"""From the Q-values of a state to an action."""
 
 import numpy as np
 
 from forager_abm.core.chance import below
-from forager_abm.core.compiling import rule
-from forager_abm.core.protocols import ACTIONS
 
 
-@rule
 def epsilon_greedy(
     values: np.ndarray, epsilon: float, random_ties: bool, rng: np.random.Generator
 ) -> tuple[int, bool]:
     """Explore with chance epsilon, or else exploit. Gives the action, and whether it explored."""
     if rng.random() < epsilon:
-        return below(ACTIONS, rng), True
+        return below(len(values), rng), True
     return greedy(values, random_ties, rng), False
 
 
-@rule
 def greedy(values: np.ndarray, random_ties: bool, rng: np.random.Generator) -> int:
     """The best action. A tie goes to the first, or evenly to any of the tied ones."""
     best = first_best(values)
     if random_ties:
         tied = 1
-        for action in range(best + 1, ACTIONS):
+        for action in range(best + 1, len(values)):
             if values[action] == values[best]:
                 tied += 1
                 if below(tied, rng) == 0:  # the nth tied action takes over with chance 1/n
@@ -31,15 +27,13 @@ def greedy(values: np.ndarray, random_ties: bool, rng: np.random.Generator) -> i
     return best
 
 
-@rule
 def first_best(values: np.ndarray) -> int:
     best, most = 0, values[0]
-    for action in range(1, ACTIONS):
+    for action in range(1, len(values)):
         if values[action] > most:
             best, most = action, values[action]
     return best
 
 
-@rule
 def best_value(values: np.ndarray) -> float:
-    return float(max(values[0], values[1], values[2], values[3]))
+    return float(values[first_best(values)])

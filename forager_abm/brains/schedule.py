@@ -1,52 +1,41 @@
 """How alpha and epsilon change from one episode to the next."""
 
-from typing import NamedTuple
+from typing import Any, Self
 
-from forager_abm.core.compiling import compilable
-from forager_abm.core.params import RunParams
-from forager_abm.records import record
+from forager_abm.core.compiling import compiled
 
-
-@record
-class Rates:
-    episodes_done: int
-    alpha: float
-    epsilon: float
+DECAY = ("alpha", "epsilon", "epsilon_min", "epsilon_decay")
+TWO_PHASE = ("phase1_episodes", "phase1_alpha", "phase1_epsilon", "phase2_alpha", "phase2_epsilon")
 
 
-@compilable
-class Schedule(NamedTuple):
-    now: Rates
-    two_phase: bool
-    epsilon_min: float
-    epsilon_decay: float
-    phase1_episodes: int
-    phase1_alpha: float
-    phase1_epsilon: float
-    phase2_alpha: float
-    phase2_epsilon: float
+@compiled
+class Schedule:
+    kept_in_a_change = ("alpha", "epsilon")
+
+    def __init__(self, params: Any) -> None:
+        self.two_phase = params.schedule == "two-phase"
+        self.epsilon_min, self.epsilon_decay = params.epsilon_min, params.epsilon_decay
+        self.phase1_episodes = params.phase1_episodes
+        self.phase1_alpha, self.phase1_epsilon = params.phase1_alpha, params.phase1_epsilon
+        self.phase2_alpha, self.phase2_epsilon = params.phase2_alpha, params.phase2_epsilon
+        self.alpha, self.epsilon, self.episodes_done = params.alpha, params.epsilon, 0
+        self.follow_phase()
 
     def end_episode(self) -> None:
-        self.now.episodes_done += 1
+        self.episodes_done += 1
+        if self.epsilon > self.epsilon_min:  # so it ends just below, as in GAMA
+            self.epsilon *= self.epsilon_decay
+        self.follow_phase()
+
+    def follow_phase(self) -> None:
         if self.two_phase:
-            self.enter_phase()
-        elif self.now.epsilon > self.epsilon_min:  # so it ends just below, as in GAMA
-            self.now.epsilon *= self.epsilon_decay
+            first = self.episodes_done < self.phase1_episodes
+            self.alpha = self.phase1_alpha if first else self.phase2_alpha
+            self.epsilon = self.phase1_epsilon if first else self.phase2_epsilon
 
-    def enter_phase(self) -> None:
-        first = self.now.episodes_done < self.phase1_episodes
-        self.now.alpha = self.phase1_alpha if first else self.phase2_alpha
-        self.now.epsilon = self.phase1_epsilon if first else self.phase2_epsilon
-
-
-def make_schedule(params: RunParams, now: Rates | None = None) -> Schedule:
-    """A schedule at its beginning, or one that carries on from `now`."""
-    if now is None:
-        now = Rates()
-        now.epsilon = params.epsilon
-    now.alpha = params.alpha
-    settings = (getattr(params, name) for name in Schedule._fields[2:])
-    schedule = Schedule(now, params.schedule == "two-phase", *settings)
-    if schedule.two_phase:
-        schedule.enter_phase()
-    return schedule
+    def retune(self, fresh: Self, changed: set[str]) -> None:
+        """After a change in mid-run, epsilon carries on, unless it was set too."""
+        self.alpha = fresh.alpha
+        if "epsilon" in changed or "schedule" in changed:
+            self.epsilon = fresh.epsilon
+        self.follow_phase()

@@ -1,74 +1,169 @@
-"""Changing a run's parameters while it is under way. The foragers keep what they have learnt."""
+"""Changing a run's parameters while it is under way. The foragers keep what they have learnt.
 
+A world or brain may have worked anything out from a parameter in its `__init__`. To see what, one
+is made with the old values and one with the new. Where those two differ, the living one follows.
+"""
+
+import pickle
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from forager_abm.brains.baselines import OptimalBrain
-from forager_abm.worlds.patches.bayes import BayesBrain
-from forager_abm.brains.tabular import TabularBrain
-from forager_abm.core.dealing import optimal_policies
-from forager_abm.core.judge import NO_JUDGE
+from forager_abm.core.chance import stream
+from forager_abm.core.compiling import is_compiled
+from forager_abm.core.guarding import Guard
+from forager_abm.core.making import brain_setup, instance_of, make_environment, make_world
+from forager_abm.core.params.keywords import keywords_of
+from forager_abm.core.params.runs import RunParams
+from forager_abm.core.protocols import BrainSetup, Settings, WorldSetup
 from forager_abm.core.run import Run
-from forager_abm.core.params import GridParams, PatchParams, RunParams
-from forager_abm.core.params.tasks import GridTask
-from forager_abm.worlds import GridWorld, PatchWorld, World
-from forager_abm.worlds.grid import make_grid
-from forager_abm.worlds.patches import patch_rules
+from forager_abm.core.team import distinct
+
+type Edit = Callable[[], None]
+
+SHARED = (Settings, WorldSetup, BrainSetup, np.random.Generator)
 
 
 def change(run: Run, **changes: Any) -> None:
     """Make all of these changes, or raise and make none."""
-    params, before = run.params.but(**changes), dict(run.params)
-    changed = {name for name, value in params if value != before[name]}
+    _refuse_fixed(run, [name for name in ("brain", "checkpoint") if name in changes], changes)
+    changes = {name: one for name, one in changes.items() if name not in ("brain", "checkpoint")}
+    params, before = run.params.but(**changes), run.params.values
+    changed = {name for name, value in params if not _same(value, before[name])}
     _check(run, params, changed)
-    resets_epsilon = "epsilon" in changes or not changed.isdisjoint({"epsilon", "schedule"})
-    retuned = {id(brain): _retuned(brain, params, resets_epsilon) for brain in run.distinct_brains}
-
-    run.seat([retuned[id(brain)] for brain in run.brains])
-    run.params, run.world = params, _under_new_rules(run.world, params)
-    run.optimum_moved |= bool(run.cycles and changed & {"gamma", *GridTask.model_fields})
-    rows = run.log.rows
+    edits = list(_edits(run, params, changed, changes.keys() | changed))
+    run.params = params
+    run.settings.follow(params)
+    for edit in edits:
+        edit()
+    run.env.max_steps = params.max_steps_per_episode
+    run.optimum_moved |= bool(run.cycles and changed & {"gamma", *params.task_names})
+    run.cycle.judge = run.judge_by(None)
     if "episodes" in changed:
         if run.finished:  # back to training, perhaps from the middle of a test
-            run.end_test()
-        rows = np.zeros((params.episodes, params.foragers), rows.dtype)
+            with run.guard:
+                run.end_test()
+        rows = np.zeros((params.episodes, params.foragers), run.rows.dtype)
         rows[: run.episodes_done] = run.rows
-    run.log = run.log._replace(rows=rows, judge=NO_JUDGE)
+        run.cycle.rows = rows
+
+
+def _refuse_fixed(run: Run, names: list[str], changes: dict[str, Any]) -> None:
+    if names and (other := run.params.but(**{name: changes[name] for name in names})):
+        if fixed := [
+            name for name in names if str(dict(other)[name]) != str(dict(run.params)[name])
+        ]:
+            raise _cannot(fixed)
+
+
+def _cannot(names: Any, why: str = "") -> ValueError:
+    return ValueError(f"{', '.join(sorted(names))} cannot change in mid-run{why}: make a new model")
 
 
 def _check(run: Run, params: RunParams, changed: set[str]) -> None:
-    live = {name for name, control in params.controls().items() if control.live} | {"map"}
-    if fixed := sorted(changed - live):
-        raise ValueError(f"{', '.join(fixed)} cannot change in mid-run: make a new model")
+    live = {name for name, control in params.controls().items() if control.live}
+    if fixed := changed - live - set(params.files):
+        raise _cannot(fixed)
     if "episodes" in changed and params.episodes <= run.episodes_done:
         raise ValueError(f"episodes must be more than the {run.episodes_done} already done")
-    if isinstance(params, GridParams):
-        old, new = dict(run.params)["map"], params.map
-        if (old.width, old.height) != (new.width, new.height):
-            raise ValueError("map cannot change its size in mid-run: make a new model")
-        if "optimal" in params.brain:
-            optimal_policies(params)  # raises if there would be none
+    if params.table_layout() != run.params.table_layout():
+        raise _cannot(changed & set(params.task_names), f" from {run.params.table_layout()}")
 
 
-def _retuned(brain: Any, params: RunParams, resets_epsilon: bool) -> Any:
-    if isinstance(brain, TabularBrain):
-        if resets_epsilon:
-            brain.schedule.now.epsilon = params.epsilon
-        return brain.retuned(params)
-    if isinstance(brain, OptimalBrain) and isinstance(params, GridParams):
-        return OptimalBrain(optimal_policies(params))
-    if isinstance(brain, BayesBrain) and isinstance(params, PatchParams):
-        return brain._replace(push_cost=params.push_cost)
-    return brain
+class Watched(Settings):
+    """Notes which parameters are read."""
+
+    def __init__(self, params: RunParams) -> None:
+        vars(self).update(_read=set(), _plain=Settings(params))
+
+    def __getattr__(self, name: str) -> Any:
+        self._read.add(name)
+        return getattr(self._plain, name)
 
 
-def _under_new_rules(old: World, params: RunParams) -> World:
-    if isinstance(old, PatchWorld) and isinstance(params, PatchParams):
-        if params.obs_std is not None:
-            old.episode.obs_std = params.obs_std
-        return old._replace(rules=patch_rules(params))
-    assert isinstance(old, GridWorld) and isinstance(params, GridParams)
-    world = make_grid(params, old.rng)._replace(order=old.order)
-    world.carry_on_from(old)
-    return world
+def _edits(run: Run, params: RunParams, changed: set[str], touched: set[str]) -> Iterator[Edit]:
+    makers = _Twins(run.params), _Twins(params)
+    living = [run.world, *distinct(run.brains)]
+    with Guard(params.world_class, params.brain_classes, run.seed):
+        twins = {
+            cls: [maker.make(cls, changed) for maker in makers]
+            for cls in dict.fromkeys(map(type, living))
+        }
+    worlds = [maker.env.world for maker in makers]
+    if any(len({_shape(world, name) for world in worlds}) > 1 for name in ("states", "actions")):
+        raise _cannot(changed, ", as the states or actions would change")
+    for thing in living:
+        (old, reads), (new, _) = twins[type(thing)]
+        yield from _follow(thing, old, new, params, changed & reads, touched, worlds)
+
+
+def _shape(world: Any, name: str) -> str:
+    return str(getattr(world, name, None))
+
+
+class _Twins:
+    """Makes worlds and brains as they would begin under these parameters."""
+
+    def __init__(self, params: RunParams) -> None:
+        self.params = params
+        self.env = make_environment(params, stream(0, 0), params.foragers)
+
+    def make(self, cls: type, changed: set[str]) -> tuple[Any, set[str]]:
+        """An instance, and the parameters that it may have used."""
+        watched, foragers = Watched(self.params), self.params.foragers
+        if cls is self.params.world_class:
+            setup = WorldSetup(foragers, stream(0, 0), watched, np.zeros(foragers, np.bool_))
+            made = make_world(self.params, setup)
+        else:
+            made = instance_of(cls, brain_setup(self.env, watched, stream(0, 1)))
+        return made, changed if "checked" in watched._read else watched._read | set(
+            keywords_of(cls)
+        )
+
+
+def _follow(
+    living: Any,
+    old: Any,
+    new: Any,
+    params: RunParams,
+    causes: set[str],
+    touched: set[str],
+    worlds: list[Any],
+) -> Iterator[Edit]:
+    kept = getattr(living, "kept_in_a_change", ())
+    for name, was in getattr(old, "__dict__", {}).items():
+        now, has = vars(new).get(name), vars(living).get(name)
+        if name in kept or isinstance(was, SHARED) or any(was is world for world in worlds):
+            continue
+        if is_compiled(type(was)):
+            yield from _follow(has, was, now, params, causes, touched, worlds)
+        elif name in touched and _same(now, getattr(params, name)):  # such as a decaying epsilon
+            yield partial(setattr, living, name, now)
+        elif causes and not _same(was, now):
+            if not _same(has, was):
+                why = f", as {type(living).__name__} made its {name} from that, and has changed it since"
+                raise _cannot(causes, why)
+            yield partial(setattr, living, name, now.copy() if _is_own_array(now) else now)
+    if hasattr(living, "retune"):
+        yield partial(living.retune, new, touched)
+
+
+def _is_own_array(value: Any) -> bool:
+    return isinstance(value, np.ndarray) and value.flags.writeable
+
+
+def _same(one: Any, other: Any) -> bool:
+    if isinstance(one, np.ndarray) or isinstance(other, np.ndarray):
+        return bool(np.array_equal(one, other))
+    if callable(one) and hasattr(one, "__closure__"):
+        cells = [[cell.cell_contents for cell in each.__closure__ or ()] for each in (one, other)]
+        values = [
+            [value for value in each if isinstance(value, int | float | str)] for each in cells
+        ]
+        return values[0] == values[1]
+    try:
+        return bool(one == other) or pickle.dumps(one) == pickle.dumps(other)
+    except (ValueError, TypeError, AttributeError, RuntimeError, pickle.PicklingError):
+        return False

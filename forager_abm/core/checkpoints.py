@@ -15,27 +15,32 @@ import numpy as np
 import safetensors
 import safetensors.numpy
 
+from forager_abm import names
+from forager_abm.core.loading import world_name
 from forager_abm.files import PathLike, atomically, write_text
-from forager_abm.core.params.declaring import Loaded
+from forager_abm.core.params.declaring import Loaded, checkpoint_name
 
 FORMAT_VERSION = 1
 BRAIN_FILE, SETTINGS_FILE = "brain.safetensors", "settings.json"
 LOG_FILE, CURVE_FILE = "training.csv", "learning-curve.png"  # what training adds
-SHIPPED = ("best", "early", "grid")
-SHIPPED_FOLDER = Path(__file__).parent / "data/checkpoints"
+SHIPPED = {name: Path(names.__file__).parent / path for name, path in names.CHECKPOINTS.items()}
 MAX_BYTES = 4_000_000_000
 
 
 @dataclass(frozen=True, eq=False)
 class Checkpoint(Loaded):
     world: str
-    brain: str  # recurrent, or the kind of tabular brain
+    brain: str  # the name of the brain that it is from
     settings: dict[str, Any]
     arrays: dict[str, np.ndarray] = field(repr=False)
     name: str = ""
 
     def __str__(self) -> str:
         return self.name or f"unsaved-{self.checksum():08x}"
+
+    @property
+    def is_table(self) -> bool:
+        return "q" in self.arrays
 
     def checksum(self) -> int:
         return _checksum(json.dumps(self.settings), self.arrays)
@@ -52,7 +57,7 @@ class Checkpoint(Loaded):
 
 @cache
 def shipped(name: str) -> Checkpoint:
-    return replace(_read(SHIPPED_FOLDER / name), name=name)
+    return replace(_read(SHIPPED[name]), name=name)
 
 
 def _find(name: PathLike) -> Path:
@@ -69,8 +74,12 @@ def _find(name: PathLike) -> Path:
     return file
 
 
-def load_checkpoint(name: PathLike | Checkpoint, world: str) -> Checkpoint:
-    """Read and check a saved brain for this world."""
+def load_checkpoint(name: PathLike | Checkpoint, world: type) -> Checkpoint:
+    """Read and check a saved brain for this world, or for one that it is a subclass of."""
+    try:
+        name = checkpoint_name(name)
+    except ValueError as error:
+        raise ValueError(f"checkpoint: {error}") from None
     if name in SHIPPED:
         if Path(str(name), BRAIN_FILE).exists():
             raise ValueError(
@@ -79,8 +88,10 @@ def load_checkpoint(name: PathLike | Checkpoint, world: str) -> Checkpoint:
             )
         name = shipped(str(name))
     saved = name if isinstance(name, Checkpoint) else _read(name)
-    if saved.world != world:
-        raise ValueError(f"checkpoint {name} is for the {saved.world} world, not the {world} world")
+    if saved.world not in map(world_name, world.__mro__):
+        raise ValueError(
+            f"checkpoint {name} is for the {saved.world} world, not the {world_name(world)} world"
+        )
     return saved
 
 

@@ -1,84 +1,82 @@
-"""GAMA's cycle: the world manages the episode, then the foragers act and learn.
+"""GAMA's cycle: the episode is managed, then the foragers act, the world moves, and they learn.
 
-`ForagerModel.step` makes the same calls in the same order, through Mesa's agents.
+`ForagerModel.step` makes the same calls as `Cycle.run`, through Mesa's agents.
 """
 
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
 
-from forager_abm.core.compiling import compilable, kernel, rule
+from forager_abm.core.compiling import compiled
+from forager_abm.core.environment import Environment
 from forager_abm.core.judge import Judge
-from forager_abm.core.protocols import Brain, Row
-from forager_abm.records import record
-from forager_abm.worlds import World
-from forager_abm.worlds.bodies import last_move
+from forager_abm.core.protocols import Observation, Transition
 
 
-@record
-class Progress:
-    cycles: int
-    episodes: int
+@compiled
+class Cycle:
+    def __init__(self, env: Environment, team: Any, rows: np.ndarray, judge: Judge) -> None:
+        self.env, self.team, self.judge = env, team, judge
+        self.rows = rows  # [episode, forager], with room for the whole run
+        self.states = np.zeros(len(env.active), np.int64)  # in which each forager last acted
+        self.cycles = self.episodes = 0
 
+    def run(self, cycles: int, last_episode: int) -> bool:
+        """Cycle that many times, or until `last_episode` is logged. Says whether it is."""
+        for _ in range(cycles):
+            if self.episodes >= last_episode or not self.manage_episode():
+                break
+            for forager in range(len(self.states)):
+                self.act(forager, False)
+            self.env.step()
+            for forager in range(len(self.states)):
+                self.learn(forager)
+        return self.episodes >= last_episode
 
-@compilable
-class Logbook(NamedTuple):
-    progress: Progress
-    rows: np.ndarray  # [episode, forager], with room for the whole run
-    judge: Judge
-
-
-@rule
-def manage_episode(world: World, brain: Brain, log: Logbook) -> bool:
-    """Open a cycle: log the episode if it is over, and begin the next. False ends training."""
-    log.progress.cycles += 1
-    if not world.is_over():
+    def manage_episode(self) -> bool:
+        """Open a cycle: log the episode if it is over, and begin the next. False ends training."""
+        self.cycles += 1
+        self.env.begin_step()
+        if self.env.is_over():
+            self.close_episode()
+            return self.episodes < len(self.rows)
         return True
-    rows = log.rows[log.progress.episodes]
-    for forager in range(len(rows)):
-        write_row(world, brain, forager, rows[forager])
-        rows[forager]["cycle"] = log.progress.cycles
-    rows[0]["greedy_is_optimal"] = log.judge.approves()
-    log.progress.episodes += 1
-    brain.end_episode()
-    world.reset()
-    return log.progress.episodes < len(log.rows)
 
+    def close_episode(self) -> None:
+        rows = self.rows[self.episodes]
+        self.report(rows)
+        rows[0]["greedy_is_optimal"] = self.judge.approves()
+        self.episodes += 1
+        self.team.end_episode()
+        self.env.reset()
 
-@rule
-def write_row(world: World, brain: Brain, forager: int, row: Row) -> None:
-    row["steps"] = world.bodies[forager].steps
-    row["reward"] = world.bodies[forager].episode_reward
-    world.report(forager, row)
-    brain.report(forager, row)
+    def report(self, rows: np.ndarray) -> None:
+        for forager in range(len(rows)):
+            row = rows[forager]
+            row["cycle"] = self.cycles
+            self.env.report(forager, row)
+            self.team.report(forager, row)
 
+    def act(self, forager: int, testing: bool) -> None:
+        env = self.env
+        if not env.terminated[forager]:
+            self.states[forager] = state = env.state(forager)
+            observation = Observation(forager, state, env.features(forager), testing)
+            env.choose(forager, self.team.act(observation))
 
-@rule
-def act(world: World, brain: Brain, forager: int, testing: bool) -> None:
-    body = world.bodies[forager]
-    if not body.done:
-        body.action = brain.act(world.observe(forager, testing))
+    def learn(self, forager: int) -> None:
+        if self.env.active[forager]:
+            self.team.learn(self.transition(forager))
 
-
-@rule
-def learn(world: World, brain: Brain, forager: int) -> None:
-    if world.bodies[forager].acted:
-        brain.learn(last_move(world, forager))
-
-
-@rule
-def run_cycles(world: World, brain: Brain, log: Logbook, cycles: int, last_episode: int) -> None:
-    """Cycle that many times, or until `last_episode` is logged."""
-    for _ in range(cycles):
-        if log.progress.episodes >= last_episode or not manage_episode(world, brain, log):
-            break
-        for forager in range(len(world.bodies)):
-            act(world, brain, forager, False)
-        world.resolve()
-        for forager in range(len(world.bodies)):
-            learn(world, brain, forager)
-
-
-@kernel
-def run_compiled(world: World, brain: Brain, log: Logbook, cycles: int, last_episode: int) -> None:
-    run_cycles(world, brain, log, cycles, last_episode)
+    def transition(self, forager: int) -> Transition:
+        """What came of this forager's last action."""
+        env = self.env
+        return Transition(
+            forager,
+            int(self.states[forager]),
+            env.action(forager),
+            float(env.rewards[forager]),
+            env.state(forager),
+            env.features(forager),
+            bool(env.terminated[forager]),
+        )

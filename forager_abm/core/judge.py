@@ -1,73 +1,62 @@
 """Checks after each episode whether a Q-table's greedy policy is optimal."""
 
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
 
-from forager_abm.brains.choosing import best_value
-from forager_abm.core.compiling import compilable
-from forager_abm.core.solving.optimum import Solution
-from forager_abm.core.protocols import ACTIONS
+from forager_abm.core.compiling import compiled
 
 
-@compilable
-class Judge(NamedTuple):
-    q: np.ndarray  # the learner's own table; empty when nobody is judged
-    random_ties: bool
-    home: int
-    must_end: bool
-    is_optimal: np.ndarray
-    successors: np.ndarray  # [state, action, outcome]; -1 where there is none
-    ends: np.ndarray  # [state, action]: whether it can end the episode
-    reached: np.ndarray  # room for a list of cells
-    is_reached: np.ndarray
+@compiled
+class Judge:
+    """Judges nobody."""
+
+    def approves(self) -> bool:
+        return False
+
+
+@compiled
+class TableJudge(Judge):
+    """Judges a brain with a `q` against a solution. Without one it approves of nothing."""
+
+    def __init__(self, brain: Any, solution: Any = None) -> None:
+        self.brain, self.random_ties = brain, bool(getattr(brain, "random_ties", False))
+        self.start, self.must_end = 0, False
+        self.is_optimal = self.ends = np.zeros((0, 0), np.bool_)
+        self.successors = np.zeros((0, 0, 0), np.int32)
+        if solution:
+            self.start, self.is_optimal = solution.start, solution.optimum.is_optimal.copy()
+            self.must_end = bool(solution.optimum.can_end[self.start])
+            self.successors, self.ends = solution.successors_and_ends
+        self.reached = np.zeros(len(self.ends), np.int64)  # room for a list of states
+        self.is_reached = np.zeros(len(self.ends), np.bool_)
 
     def approves(self) -> bool:
         """Whether every action that the greedy policy can come to take is an optimal one."""
-        if len(self.q) == 0:
+        if len(self.ends) == 0:
             return False
-        self.reached[0], self.is_reached[self.home] = self.home, True
-        checked, count, faultless, ends = 0, 1, True, False
+        q = self.brain.q
+        checked, count, faultless, ends = 0, self.reach(self.start, 0), True, False
         while faultless and checked < count:
-            cell = self.reached[checked]
+            state = self.reached[checked]
             checked += 1
-            best = best_value(self.q[cell])
-            for action in range(ACTIONS):
-                if self.q[cell, action] == best:
-                    faultless &= self.is_optimal[cell, action]
-                    ends |= self.ends[cell, action]
-                    count = self.reach(self.successors[cell, action], count)
+            best = q[state, 0]
+            for action in range(1, q.shape[1]):
+                best = max(best, q[state, action])
+            for action in range(q.shape[1]):
+                if q[state, action] == best:
+                    faultless &= self.is_optimal[state, action]
+                    ends |= self.ends[state, action]
+                    for outcome in range(self.successors.shape[2]):
+                        count = self.reach(self.successors[state, action, outcome], count)
                     if not self.random_ties:
                         break
         for index in range(count):
             self.is_reached[self.reached[index]] = False
         return faultless and (ends or not self.must_end)
 
-    def reach(self, cells: np.ndarray, count: int) -> int:
-        for cell in cells:
-            if cell >= 0 and not self.is_reached[cell]:
-                self.reached[count], self.is_reached[cell] = cell, True
-                count += 1
-        return count
-
-
-def make_judge(q: np.ndarray, random_ties: bool, home: int, solution: Solution) -> Judge:
-    optimum, table = solution.optimum, solution.optimum.table
-    successors = np.where(table.goes_on, table.successors, -1).astype(np.int32)
-    ends = (table.terminated & (table.probs > 0)).any(axis=2)
-    tables = optimum.is_optimal.copy(), successors, ends
-    scratch = np.zeros(len(q), np.int64), np.zeros(len(q), np.bool_)
-    return Judge(q, random_ties, home, bool(optimum.can_end[home]), *tables, *scratch)
-
-
-NO_JUDGE = Judge(
-    q=np.zeros((0, ACTIONS)),
-    random_ties=False,
-    home=0,
-    must_end=False,
-    is_optimal=np.zeros((0, ACTIONS), np.bool_),
-    successors=np.zeros((0, ACTIONS, 0), np.int32),
-    ends=np.zeros((0, ACTIONS), np.bool_),
-    reached=np.zeros(0, np.int64),
-    is_reached=np.zeros(0, np.bool_),
-)
+    def reach(self, state: int, count: int) -> int:
+        if state < 0 or self.is_reached[state]:
+            return count
+        self.reached[count], self.is_reached[state] = state, True
+        return count + 1

@@ -1,98 +1,112 @@
-"""Makes the brains that the parameters name, and deals them to the foragers."""
+"""Makes the world and the brains that the parameters name, and deals the brains to the foragers."""
 
-import warnings
 from typing import Any
 
 import numpy as np
 
-from forager_abm.brains.baselines import OptimalBrain, OracleBrain, RandomBrain
-from forager_abm.worlds.patches.bayes import make_bayes
-from forager_abm.brains.recurrent import make_recurrent
-from forager_abm.brains.tabular import make_tabular
-from forager_abm.brains.user import UserBrain, load_brain
 from forager_abm.core.chance import stream
-from forager_abm.core.checkpoints import load_checkpoint, shipped
-from forager_abm.core.solving.optimum import solution_for
-from forager_abm.core.saving import check_same_ground, restore_tables
-from forager_abm.files import inert
-from forager_abm.core.params import GridParams, PatchParams, RunParams
-from forager_abm.core.params.runs import TABULAR_BRAINS
-from forager_abm.core.protocols import ACTIONS, Brain, Setup
-from forager_abm.worlds import PatchWorld, World
+from forager_abm.core.compiling.packing import remember_floats
+from forager_abm.core.environment import ContinuousEnvironment, Environment
+from forager_abm.core.loading import label_of
+from forager_abm.core.offers import is_built_in, is_continuous, table_of
+from forager_abm.core.params.keywords import keywords_of, takes_setup
+from forager_abm.core.params.runs import RunParams
+from forager_abm.core.params.tasks import Task
+from forager_abm.core.protocols import BrainSetup, Settings, WorldSetup
+from forager_abm.core.saving import restore_table
+from forager_abm.core.senses import senses_of
 
-DEFAULT_CHECKPOINTS = {"grid": "grid", "patches": "best"}
+MAX_TABLE_ROWS = 25_000_000
 
 
-def with_checkpoint[P: RunParams](params: P) -> P:
-    """Load the checkpoint that a run needs, if any. It names the brain, unless the user has."""
-    name = params.checkpoint
-    if name is None and "recurrent" in params.brain:
-        name = shipped(DEFAULT_CHECKPOINTS[params.world])
-    if name is None:
-        return params
-    saved = load_checkpoint(name, params.world)
-    if unfinished := saved.settings.get("unfinished"):
-        said = (
-            f"checkpoint {name} is from unfinished training, at iteration {unfinished['iteration']}"
+def instance_of(cls: Any, setup: Any) -> Any:
+    keywords = {name: getattr(setup.params, name) for name in keywords_of(cls)}
+    instance = cls(setup, **keywords) if takes_setup(cls) else cls()
+    if not is_built_in(cls) and hasattr(instance, "__dict__"):
+        remember_floats(instance)
+    return instance
+
+
+def make_world(params: Task, setup: WorldSetup) -> Any:
+    world = instance_of(params.world_class, setup)
+    name = f"world {params.world}"
+    actions = getattr(world, "actions", None)
+    if not isinstance(actions, tuple | list) or not actions:
+        raise ValueError(
+            f'{name} needs the names of its actions, as in actions = ("left", "right")'
         )
-        warnings.warn(said, stacklevel=1)
-    brain = params.brain if "brain" in params.model_fields_set else saved.brain
-    params = params.but(checkpoint=saved, brain=brain)
-    readers = ("recurrent",) if saved.brain == "recurrent" else TABULAR_BRAINS
-    if "recurrent" in set(params.brain) - set(readers) or not set(params.brain) & set(readers):
-        wanted = ",".join(map(brain_name, params.brain))
-        raise ValueError(f"checkpoint {name} holds a {saved.brain} brain, but brain is {wanted}")
-    check_same_ground(saved, params)
-    return params
+    states = getattr(world, "states", None)
+    if hasattr(world, "state") and not (isinstance(states, int | np.integer) and states > 0):
+        raise ValueError(f"{name} needs self.states, the number of its states, not {states!r}")
+    if hasattr(world, "check"):
+        world.check(setup.params.checked)
+    return world
 
 
-def brain_name(kind: str | type) -> str:
-    return inert(kind) if isinstance(kind, str) else kind.__name__
-
-
-def deal_brains(params: RunParams, world: World, seed: int) -> list[Brain]:
-    """Each forager's brain. Foragers of one kind have the same object, which tells them apart."""
-    dealt = [params.brain[forager % len(params.brain)] for forager in range(params.foragers)]
-    brains = {}
-    for number, kind in enumerate(dict.fromkeys(dealt), start=1):  # stream 0 is the world's
-        foragers = [forager for forager, theirs in enumerate(dealt) if theirs == kind]
-        brains[kind] = _make_brain(kind, params, world, foragers, stream(seed, number))
-    return [brains[kind] for kind in dealt]
-
-
-def _make_brain(
-    kind: str | type,
-    params: RunParams,
-    world: World,
-    foragers: list[int],
+def make_environment(
+    params: Task,
     rng: np.random.Generator,
-) -> Any:
-    states, features = world.state_count(), world.features.shape[-1]
-    saved = params.checkpoint
-    match kind:
-        case "q-learning" | "sarsa" | "dyna-q":
-            brain = make_tabular(str(kind), params, states, foragers, rng)
-            if saved and saved.brain != "recurrent":
-                restore_tables(brain, saved, params)
-            return brain
-        case "recurrent":
-            try:
-                return make_recurrent(saved.arrays, features, params.foragers, rng)
-            except (KeyError, ValueError) as error:
-                raise ValueError(f"checkpoint {params.checkpoint} is damaged: {error}") from None
-        case "random":
-            return RandomBrain(rng)
-        case "optimal" if isinstance(params, GridParams):
-            return OptimalBrain(optimal_policies(params))
-        case "oracle" if isinstance(world, PatchWorld):
-            return OracleBrain(world.patches)
-        case "bayes" if isinstance(params, PatchParams):
-            return make_bayes(params)
-    theirs = kind if isinstance(kind, type) else load_brain(kind)
-    return UserBrain(theirs, Setup(states, ACTIONS, features, rng, params), foragers)
+    foragers: int = 1,
+    settings: Settings | None = None,
+    features: bool = True,
+) -> Environment:
+    """A world at the start of its first episode."""
+    active = np.zeros(foragers, np.bool_)
+    world = make_world(params, WorldSetup(foragers, rng, settings or Settings(params), active))
+    kind = ContinuousEnvironment if is_continuous(world) else Environment
+    env = kind(world, senses_of(world, features), active, params.max_steps_per_episode)
+    env.reset()
+    return env
 
 
-def optimal_policies(params: GridParams) -> np.ndarray:
-    """A policy for each start in use, since a pit leads back to a forager's own."""
-    homes = range(min(params.foragers, len(params.map.starts)))
-    return np.array([solution_for(params, home).optimum.policy for home in homes], np.int8)
+def feature_count(env: Environment) -> int:
+    return len(env.world.features(0)) if hasattr(env.world, "features") else env.state_count
+
+
+def brain_setup(env: Environment, settings: Settings, rng: np.random.Generator) -> BrainSetup:
+    counts = env.state_count, env.action_count, feature_count(env), len(env.active)
+    return BrainSetup(*counts, rng, settings, env.world)
+
+
+def deal_brains(params: RunParams, settings: Settings, env: Environment, seed: int) -> list[Any]:
+    """Each forager's brain. Those of one kind draw from one stream, as stream 0 is the world's."""
+    dealt = [params.brain[forager % len(params.brain)] for forager in range(params.foragers)]
+    kinds = dict(zip(dict.fromkeys(params.brain), params.brain_classes, strict=True))
+    setups, brains, counts, tables = {}, {}, {}, 0
+    for number, (kind, cls) in enumerate(kinds.items(), start=1):
+        setups[kind] = brain_setup(env, settings, stream(seed, number))
+        counts[kind] = (
+            1 if params.shared_brain or getattr(cls, "shared", False) else dealt.count(kind)
+        )
+        tables += counts[kind] * ("state" in getattr(cls, "needs", ()) and hasattr(cls, "learn"))
+    _check_tables(tables, env.state_count)
+    for kind, cls in kinds.items():
+        brains[kind] = [_make_brain(cls, setups[kind], params, kind)]
+        if "state" not in getattr(cls, "needs", ()) and _has_table(brains[kind][0], env):
+            _check_tables(tables := tables + counts[kind], env.state_count)
+        brains[kind] += [
+            _make_brain(cls, setups[kind], params, kind) for _ in range(counts[kind] - 1)
+        ]
+    return [brains[kind].pop(0) if len(brains[kind]) > 1 else brains[kind][0] for kind in dealt]
+
+
+def _has_table(brain: Any, env: Environment) -> bool:
+    return table_of(brain, env.state_count, env.action_count) is not None
+
+
+def _check_tables(tables: int, states: int) -> None:
+    if tables * states > MAX_TABLE_ROWS:
+        raise ValueError(
+            f"foragers: {tables} Q-tables of {states:,} states are past the limit of "
+            f"{MAX_TABLE_ROWS:,} states in all. Use fewer foragers, or shared_brain"
+        )
+
+
+def _make_brain(cls: type, setup: BrainSetup, params: RunParams, kind: Any) -> Any:
+    brain = instance_of(cls, setup)
+    if (saved := params.checkpoint) and saved.is_table:
+        if table_of(brain, setup.states, setup.actions) is not None:
+            restore_table(brain, saved, params)
+        elif len(params.brain_classes) == 1:
+            raise ValueError(f"checkpoint {saved} holds a Q-table, but {label_of(kind)} has no q")
+    return brain

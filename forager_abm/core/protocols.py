@@ -1,21 +1,56 @@
-"""What worlds and brains say to each other. Neither knows any more of the other."""
+"""What worlds and brains are given, and what is asked of them. Both are plain classes."""
 
+from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from forager_abm.records import columns
-
-ACTIONS = 4
-"""Up, right, down, left on the grid. Push patch 0, 1 or 2, or wait, on the patches."""
-
-PATCHES = 3
-WAIT = 3
-# Where each number stands in the features of the patch task, after the three cues.
-OBS_STD, LAST_ACTION, LAST_REWARD, TIME = 3, 4, 5, 6
+from forager_abm.core.compiling import compiled
 
 type Row = Any
-"""One `EPISODE_ROW` of the logbook."""
+"""A forager's row of the history, to be filled in as `row["name"] = value`."""
+
+
+@compiled
+class Settings:
+    """A run's parameters as they are now, such as `setup.params.alpha`."""
+
+    def __init__(self, params: Any) -> None:
+        self.follow(params)
+
+    def follow(self, params: Any) -> None:
+        vars(self).update(params.values, world=params.world, checked=params)
+
+    def __getattr__(self, name: str) -> Any:
+        raise AttributeError(f"there is no parameter {name}")
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        raise AttributeError(f"{name} belongs to the run: keep a copy of your own to change")
+
+
+@compiled
+@dataclass
+class WorldSetup:
+    """What a world is told when it is made."""
+
+    foragers: int
+    rng: np.random.Generator
+    params: Settings
+    active: np.ndarray  # for each forager, whether it takes part in the step that is under way
+
+
+@compiled
+@dataclass
+class BrainSetup:
+    """What a brain is told when it is made."""
+
+    states: int  # 0 in a world that has only features
+    actions: int
+    features: int
+    foragers: int
+    rng: np.random.Generator
+    params: Settings
+    world: Any = None  # only a baseline, which may cheat, should look
 
 
 class Observation(NamedTuple):
@@ -32,55 +67,41 @@ class Transition(NamedTuple):
 
     forager: int
     state: int
-    action: int
+    action: Any
     reward: float
     next_state: int
     next_features: np.ndarray
-    terminal: bool  # a true ending, worth 0 afterwards; the grid's step limit is not one
+    terminated: bool  # a true ending, worth 0 afterwards; the step limit is not one
+
+    @property
+    def terminal(self) -> bool:
+        return self.terminated
 
 
-class Setup(NamedTuple):
-    """What a user's brain is told when it is made."""
+class World(Protocol):
+    """All that a world must have. docs/extending.md lists what it may add."""
 
+    actions: tuple[str, ...]
     states: int
-    actions: int
-    features: int
-    rng: np.random.Generator  # draw from this alone, and a seed repeats the run
-    params: Any  # the run's parameters, such as `params.alpha`
+
+    def reset(self) -> None:
+        """Begin an episode."""
+
+    def state(self, forager: int) -> int:
+        """What this forager senses, from 0 to `states` - 1. A world may give `features` instead."""
+
+    def step(self, actions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Carry out everyone's action. Gives each one's reward, and whether it has terminated."""
 
 
 class Brain(Protocol):
-    """Chooses actions, and learns from them, for one or more foragers."""
+    """Chooses actions for one or more foragers. Only `act` is required."""
 
     def act(self, observation: Observation) -> int:
-        """Choose an action, from 0 to 3."""
+        """Choose an action, counting from 0."""
 
-    def learn(self, move: Transition) -> None:
+    def learn(self, transition: Transition) -> None:
         """Take in what came of it."""
 
     def end_episode(self) -> None:
         """Get ready for the next episode."""
-
-    def report(self, forager: int, row: Row) -> None:
-        """Fill in this brain's part of a forager's `EPISODE_ROW`."""
-
-
-EPISODE_ROW = columns(
-    cycle=np.int64,  # the cycle that logged it
-    steps=np.int64,
-    reward=np.float64,
-    episode_epsilon=np.float64,
-    q_size=np.int64,
-    pushes=np.int64,
-    episode_obs_std=np.float64,
-    found=np.bool_,
-    greedy_is_optimal=np.bool_,
-)
-
-
-def without_learning[T: type](brain: T) -> T:
-    """Complete a brain that only acts: whichever other methods it lacks do nothing."""
-    for method in (Brain.learn, Brain.end_episode, Brain.report):
-        if not hasattr(brain, method.__name__):
-            setattr(brain, method.__name__, method)
-    return brain

@@ -1,55 +1,70 @@
 """What a run has to show: its history, its summary, and GAMA's console lines."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from forager_abm.brains.tabular import TabularBrain
+from forager_abm.core.offers import brain_columns, declared, has_transitions
 from forager_abm.core.run import Run
 
 if TYPE_CHECKING:
     import pandas as pd
 
-TABULAR_COLUMNS = ("episode_epsilon", "q_size")
-WORLD_COLUMNS = {"grid": ("found",), "patches": ("pushes", "episode_obs_std")}
-_SHARED = ("mean_reward", "final_reward", "best_reward", "mean_steps", "final_q_size")
-SUMMARY_COLUMNS = {
-    "grid": (*_SHARED, "success_rate", "total_regret", "optimal_from"),
-    "patches": (*_SHARED, "reward_per_step", "pushes_per_step"),
-}
+EVERY_SUMMARY = ("mean_reward", "final_reward", "best_reward", "mean_steps", "final_q_size")
 
 
-def has_table(run: Run) -> np.ndarray:
-    """For each forager, whether its brain is tabular."""
-    return np.array([isinstance(brain, TabularBrain) for brain in run.brains])
+def history_columns(world: type, brains: Iterable[type], mixed: bool) -> tuple[str, ...]:
+    """The history's columns, given whether the foragers' brains differ."""
+    theirs = {name: None for brain in brains for name in brain_columns(brain)}
+    own = declared(world, "columns")
+    return "episode", "forager", "steps", "reward", *theirs, *own, *["forager_brain"] * mixed
 
 
-def first_learner(run: Run) -> int | None:
-    """The first forager with a Q-table: the one whose epsilon and table size are monitored."""
-    learners = np.flatnonzero(has_table(run))
-    return int(learners[0]) if len(learners) else None
+@lru_cache(maxsize=256)
+def world_figures(world: type) -> dict[str, Callable[[np.ndarray], float]]:
+    """How to sum up a forager's rows: as the world says, or else by the mean of each column."""
+    figures = declared(world, "figures")
+    explained = {
+        name
+        for base in world.__mro__
+        if "figures" in vars(base)
+        for name in declared(base, "columns")
+    }
+    for name in declared(world, "columns"):
+        if name not in explained:
+            figures[f"mean_{name}"] = lambda rows, name=name: rows[name].mean()
+    return figures
 
 
-def history_columns(world: str, tabular: bool, mixed: bool) -> tuple[str, ...]:
-    """The history's columns, given whether any brain is tabular and whether brains differ."""
-    shared = ("episode", "forager", "steps", "reward")
-    return shared + TABULAR_COLUMNS * tabular + WORLD_COLUMNS[world] + ("forager_brain",) * mixed
+def summary_columns(world: type) -> tuple[str, ...]:
+    against_optimum = ("total_regret", "optimal_from") * has_transitions(world)
+    return *EVERY_SUMMARY, *world_figures(world), *against_optimum
+
+
+def has_column(run: Run, name: str) -> np.ndarray:
+    """For each forager, whether its brain fills in this column."""
+    classes = {cls: name in brain_columns(cls) for cls in run.params.brain_classes}
+    return np.array([classes[type(brain)] for brain in run.brains])
 
 
 def history_arrays(run: Run, columns: tuple[str, ...]) -> dict[str, np.ndarray]:
     """These columns of the history. What a forager's brain does not have is masked."""
-    rows, tabular = run.rows.ravel(), has_table(run)
-    episode, forager = np.divmod(np.arange(len(rows)), run.params.foragers)
+    rows, foragers = run.rows.ravel(), run.params.foragers
+    episode, forager = np.divmod(np.arange(len(rows)), foragers)
     arrays = {"episode": episode + 1, "forager": forager}
+    everyones = {"steps", "reward", *declared(run.params.world_class, "columns")}
     for name in columns[2:]:
         if name == "forager_brain":
-            arrays[name] = np.array(list(map(run.brain_name, range(len(tabular)))), object)[forager]
-        elif name in TABULAR_COLUMNS and not tabular.all():
-            arrays[name] = np.ma.masked_array(rows[name], ~tabular[forager])
-        else:
+            arrays[name] = np.array(list(map(run.brain_name, range(foragers))), object)[forager]
+        elif name in everyones or (filled := has_column(run, name)).all():
             arrays[name] = rows[name]
+        else:
+            arrays[name] = np.ma.masked_array(
+                rows[name] if filled.any() else forager, ~filled[forager]
+            )
     return arrays
 
 
@@ -57,10 +72,11 @@ def history(run: Run) -> "pd.DataFrame":
     """One row for each finished episode and forager."""
     import pandas as pd
 
-    tabular, mixed = has_table(run), len(set(run.params.brain)) > 1
-    columns = history_columns(run.params.world, bool(tabular.any()), mixed)
-    frame = pd.DataFrame(history_arrays(run, columns), copy=True)
-    return frame.astype({"q_size": "Int64"}) if tabular.any() and not tabular.all() else frame
+    params = run.params
+    columns = history_columns(params.world_class, params.brain_classes, len(set(params.brain)) > 1)
+    arrays = history_arrays(run, columns)
+    gaps = [name for name, one in arrays.items() if np.ma.isMA(one) and one.dtype.kind == "i"]
+    return pd.DataFrame(arrays, copy=True).astype(dict.fromkeys(gaps, "Int64"))
 
 
 def regret(run: Run) -> np.ndarray | None:
@@ -84,43 +100,62 @@ def summary(run: Run, solving: bool = True) -> list[dict[str, Any]]:
 
 
 def _summary_of(run: Run, forager: int, solving: bool) -> dict[str, Any]:
-    rows = run.rows[:, forager]
+    rows, world = run.rows[:, forager], run.params.world_class
     rewards, count = rows["reward"], len(rows)
-    total, steps = float(rewards.sum()), int(rows["steps"].sum())
     last_tenth = rewards[-math.ceil(count / 10) :]
+    has_size = "q_size" in brain_columns(type(run.brains[forager]))
     figures = {
         "forager": forager,
-        "mean_reward": total / count,
+        "mean_reward": float(rewards.sum()) / count,
         "final_reward": float(last_tenth.sum()) / len(last_tenth),
         "best_reward": float(rewards.max()),
-        "mean_steps": steps / count,
-        "final_q_size": None,
+        "mean_steps": int(rows["steps"].sum()) / count,
+        "final_q_size": int(rows["q_size"][-1]) if has_size else None,
     }
-    if isinstance(run.brains[forager], TabularBrain):
-        figures["final_q_size"] = int(rows["q_size"][-1])
-    if run.params.world == "patches":
-        pushes = int(rows["pushes"].sum())
-        return figures | {"reward_per_step": total / steps, "pushes_per_step": pushes / steps}
-    regrets = regret(run) if solving else None
-    return figures | {
-        "success_rate": int(np.count_nonzero(rows["found"])) / count,
-        "total_regret": None if regrets is None else float(regrets.sum()),
-        "optimal_from": optimal_from(run),
-    }
+    figures |= {name: float(figure(rows)) for name, figure in world_figures(world).items()}
+    if has_transitions(world):
+        regrets = regret(run) if solving else None
+        figures["total_regret"] = None if regrets is None else float(regrets.sum())
+        figures["optimal_from"] = optimal_from(run)
+    return figures
 
 
 def console_lines(run: Run, first: int = 0) -> Iterator[str]:
     """GAMA's line for each finished episode and forager, from the episode with this index."""
-    tabular, several = has_table(run).tolist(), run.params.foragers > 1
-    names = run.rows.dtype.names or ()
+    names, several = run.rows.dtype.names or (), run.params.foragers > 1
+    of_world = _describer(run.params.world_class, declared(run.params.world_class, "columns"))
+    of_class = {cls: _describer(cls, brain_columns(cls)) for cls in run.params.brain_classes}
+    of_brains = [of_class[type(brain)] for brain in run.brains]
     for episode, rows in enumerate(run.rows[first:].tolist(), start=first + 1):
         for forager, values in enumerate(rows):
             row = dict(zip(names, values, strict=True))
             line = f"Ep {episode} | " + (f"Forager: {forager} | " if several else "")
             line += f"Steps: {row['steps']} | Reward: {round(row['reward'], 2):.10g}"
-            if tabular[forager]:
-                line += f" | Eps: {round(row['episode_epsilon'], 3)} | Q-size: {row['q_size']}"
-            if run.params.world == "grid":
-                yield f"{line} | Found: {str(row['found']).lower()}"
-            else:
-                yield f"{line} | Pushes: {row['pushes']} | Noise: {row['episode_obs_std']:.2f}"
+            yield line + of_brains[forager](row) + of_world(row)
+
+
+def _describer(cls: Any, columns: Iterable[str]) -> Callable[[dict[str, Any]], str]:
+    """A class's `console` speaks for the columns that it knows of. The rest are shown by name."""
+    speaker = next((base for base in cls.__mro__ if "console" in vars(base)), object)
+    rest = [name for name in columns if name not in declared(speaker, "columns")]
+    if speaker is object:
+        return lambda row: "".join(f" | {name}: {row[name]:g}" for name in rest)
+    if not rest:
+        return lambda row: f" | {cls.console(row)}"
+    return lambda row: f" | {cls.console(row)}" + _describer(object, rest)(row)
+
+
+def judged_again(run: Run) -> Run | None:
+    """The run again from its seed, judged this time, so that only those who ask pay for solving.
+
+    None if it cannot be judged, or does not come out the same.
+    """
+    if run.optimum_moved or (table := run.table(0)) is None or not run.solution():
+        return None
+    table = table.copy()
+    again = Run(run.params, run.seed, judged=True)
+    again.advance(episodes=run.episodes_done)
+    again.advance(cycles=run.env.clock - again.env.clock)
+    is_same = np.array_equal(again.table(0), table)  # type: ignore[arg-type]
+    with run.guard:  # a table in a class's body is this run's again
+        return again if is_same and (again.rows["reward"] == run.rows["reward"]).all() else None

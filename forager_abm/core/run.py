@@ -1,102 +1,137 @@
 """One run, without Mesa: light enough to make a million of."""
 
+import time
+from functools import lru_cache
+from typing import Any
+
 import numpy as np
 
-from forager_abm.brains.tabular import TabularBrain
-from forager_abm.brains.team import team_of
-from forager_abm.brains.user import UserBrain
+from forager_abm.core.blaming import UserCodeError
 from forager_abm.core.chance import stream
-from forager_abm.core.cycle import Logbook, Progress, run_compiled, run_cycles
-from forager_abm.core.dealing import brain_name, deal_brains, with_checkpoint
-from forager_abm.core.judge import NO_JUDGE, Judge, make_judge
+from forager_abm.core.compiling.calling import at_speed
+from forager_abm.core.cycle import Cycle
+from forager_abm.core.environment import IllegalActionError
+from forager_abm.core.guarding import Guard
+from forager_abm.core.judge import Judge, TableJudge
+from forager_abm.core.loading import label_of
+from forager_abm.core.making import deal_brains, make_environment
+from forager_abm.core.offers import brain_columns, declared, has_transitions, may_read, table_of
+from forager_abm.core.params.declaring import Seed, choose_seed
+from forager_abm.core.params.runs import RunParams
+from forager_abm.core.protocols import Settings
 from forager_abm.core.solving.optimum import Solution, solution_for
-from forager_abm.core.params import GridParams, RunParams, Seed, choose_seed
-from forager_abm.core.protocols import EPISODE_ROW, Brain
-from forager_abm.worlds import GridWorld, World, make_world
 from forager_abm.core.solving.solver import NoOptimumError
+from forager_abm.core.team import distinct, team_of
 
-UPDATES_AT_A_TIME = 300_000  # compiled code cannot hear Ctrl-C, so it returns this often
+EVERY_ROW = {"cycle": int, "steps": int, "reward": float, "greedy_is_optimal": bool}
+SECONDS_AT_A_TIME = 0.05  # compiled code cannot hear Ctrl-C, so it returns about this often
 
 
 class Run:
-    """A world, its brains and their logbook.
+    """A world, its brains and their history.
 
     `judged` checks the greedy policy against the optimum after each episode, where there is one.
     """
 
     def __init__(self, params: RunParams, seed: Seed = None, *, judged: bool = False) -> None:
-        self.seed = choose_seed(seed)
-        self.optimum_moved = False  # in mid-run, so that no one optimum holds for all episodes
-        self.params = with_checkpoint(params)
-        self.world: World = make_world(self.params, stream(self.seed, 0))
-        if isinstance(self.world, GridWorld):
-            self.world.idle_one_step()
-        self.seat(deal_brains(self.params, self.world, self.seed))
-        rows = np.zeros((params.episodes, params.foragers), EPISODE_ROW)
-        self.log = Logbook(Progress(), rows, self._judge() if judged else NO_JUDGE)
+        self.params, self.seed, self.settings = params, choose_seed(seed), Settings(params)
+        self.optimum_moved = False  # by a change in mid-run, so that none holds for all episodes
+        self.guard = Guard(params.world_class, params.brain_classes, self.seed)
+        features = any(may_read(brain, "features") for brain in params.brain_classes)
+        solution = self.solution() if judged else None
+        with self.guard:
+            rng = stream(self.seed, 0)
+            self.env = make_environment(params, rng, params.foragers, self.settings, features)
+            self.world = self.env.world
+            self.brains = deal_brains(params, self.settings, self.env, self.seed)
+        if idle := getattr(self.world, "idle_first_steps", 0):
+            self.env.clock = self.env.steps[:] = idle
+        layout = row_layout(params.world_class, params.brain_classes)
+        rows = np.zeros((params.episodes, params.foragers), layout)
+        self.cycle = Cycle(self.env, team_of(self.brains), rows, self.judge_by(solution))
 
-    def seat(self, brains: list[Brain]) -> None:
-        self.brains, self.team = brains, team_of(brains)
-        self.compiles = not any(isinstance(brain, UserBrain) for brain in brains)
-
-    def _judge(self) -> Judge:
-        brain = self.brains[0]
-        if not isinstance(brain, TabularBrain) or not (solution := self.solution()):
-            return NO_JUDGE
-        return make_judge(brain.q[0], brain.random_ties, self.world.bodies[0].state, solution)
-
-    @property
-    def distinct_brains(self) -> list[Brain]:
-        return list({id(brain): brain for brain in self.brains}.values())
+    def judge_by(self, solution: Solution | None) -> Judge:
+        if self.table(0) is None or self.params.foragers > 1 or not has_transitions(self.world):
+            return Judge()
+        return TableJudge(self.brains[0], solution)
 
     @property
     def cycles(self) -> int:
-        return self.log.progress.cycles
+        return self.cycle.cycles
 
     @property
     def episodes_done(self) -> int:
-        return self.log.progress.episodes
+        return self.cycle.episodes
 
     @property
     def finished(self) -> bool:
-        return self.episodes_done == len(self.log.rows)
+        return self.cycle.episodes == len(self.cycle.rows)
 
     @property
     def rows(self) -> np.ndarray:
-        """The `EPISODE_ROW` of each finished episode and forager. A view: copy it to keep it."""
-        return self.log.rows[: self.episodes_done]
+        """A row for each finished episode and forager. A view: copy it to keep it."""
+        return self.cycle.rows[: self.cycle.episodes]
 
     def brain_name(self, forager: int) -> str:
-        return brain_name(self.params.brain[forager % len(self.params.brain)])
+        return label_of(self.params.brain[forager % len(self.params.brain)])
+
+    def table(self, forager: int) -> np.ndarray | None:
+        """This forager's own Q-values, if its brain has any."""
+        return table_of(self.brains[forager], self.env.state_count, self.env.action_count)
 
     def solution(self) -> Solution | None:
-        """The optimum, which exists for a lone forager on the grid if the values settle."""
+        """The optimum, which exists for a lone forager in a world that can be solved."""
         try:
             return self.require_solution()
         except NoOptimumError:
             return None
 
     def require_solution(self) -> Solution:
-        if not isinstance(self.params, GridParams) or self.params.foragers > 1:
-            raise NoOptimumError("the optimum is defined for a lone forager on the grid only")
+        if self.params.foragers > 1:
+            raise NoOptimumError("the optimum is defined for a lone forager only")
         return solution_for(self.params)
 
     def end_test(self) -> None:
-        """Close a test episode. Memories of it are cleared, but no schedule moves on."""
-        for brain in self.distinct_brains:
-            if not isinstance(brain, TabularBrain):
-                brain.end_episode()
-        self.world.reset()
+        """Close a test episode. Memories of it are cleared, but no built-in schedule moves on."""
+        for brain in distinct(self.brains):
+            if ending := getattr(brain, "end_test", getattr(brain, "end_episode", None)):
+                ending()
+        self.env.reset()
 
     def advance(self, episodes: int | None = None, cycles: int | None = None) -> None:
         """Run at full speed to the end, or until that many more episodes or cycles are done."""
-        params, left = self.params, 2**62 if cycles is None else cycles
-        last = params.episodes
+        left, last = 2**62 if cycles is None else cycles, self.params.episodes
         if episodes is not None:
             last = min(last, self.episodes_done + episodes)
-        updates = params.foragers * (1 + params.planning_steps * ("dyna-q" in params.brain))
-        block = 1 + UPDATES_AT_A_TIME // updates
-        loop = run_compiled if self.compiles else run_cycles
-        while left > 0 and self.episodes_done < last:
-            loop(self.world, self.team, self.log, min(block, left), last)
-            left -= block
+        if left <= 0 or self.episodes_done >= last:
+            return
+        block = 1 + 64 // self.params.foragers
+        try:
+            with self.guard, at_speed(self.cycle, self.guard.compiles) as call:
+                while left > 0:
+                    began = time.perf_counter()
+                    if call("run", count := min(block, left), last):
+                        return
+                    left -= count
+                    pace = SECONDS_AT_A_TIME / (time.perf_counter() - began + 1e-9)
+                    block = max(1, int(count * min(pace, 32)))
+        except IllegalActionError as error:
+            raise self.blame_for(error) from None
+
+    def blame_for(self, error: IllegalActionError) -> UserCodeError:
+        forager, action = error.args
+        name = type(self.brains[forager]).__name__
+        return UserCodeError(
+            f"brain {name} chose the action {action!r}, but {self.env.legal_actions()}"
+        )
+
+
+@lru_cache(maxsize=256)
+def row_layout(world: type, brains: tuple[Any, ...]) -> np.dtype:
+    columns = {name: kind for brain in brains for name, kind in brain_columns(brain).items()}
+    own = declared(world, "columns")
+    if taken := sorted((own.keys() | columns.keys()) & {"episode", "forager", *EVERY_ROW}):
+        raise ValueError(f"the history has a column {taken[0]} already: give yours another name")
+    if own and not hasattr(world, "report"):
+        raise ValueError(f"{world.__name__} has columns, but no report(self, forager, row) method")
+    return np.dtype(list((EVERY_ROW | columns | own).items()), align=True)

@@ -42,15 +42,15 @@ def _walk(function: FunctionType, seen: set[FunctionType]) -> str:
     used = [function.__globals__.get(name) for name in names]
     modules = [vars(value) for value in used if _is_own_module(value)]
     used += [module.get(name) for module in modules for name in names]
-    used += [function.__defaults__, *_closure(function)]
-    return digest(code, *(_contents(value, seen) for value in used))
+    used += [function.__defaults__, *closure_values(function)]
+    return digest(code, *(contents(value, seen) for value in used))
 
 
 def _is_own_module(value: Any) -> bool:
     return isinstance(value, ModuleType) and value.__name__.partition(".")[0] not in KNOWN_TO_NUMBA
 
 
-def _closure(function: FunctionType) -> Iterator[Any]:
+def closure_values(function: FunctionType) -> Iterator[Any]:
     for cell in function.__closure__ or ():
         try:
             yield cell.cell_contents
@@ -68,11 +68,13 @@ def _code_digest(code: CodeType) -> tuple[str, tuple[str, ...]]:
     return digest(code.co_code, code.co_varnames, names, constants, inner, place), names
 
 
-def _contents(value: Any, seen: set[FunctionType]) -> Any:
+def contents(value: Any, seen: set[FunctionType]) -> Any:
     if value is None or isinstance(value, int | float | str | bytes | np.generic):
         return value
-    if isinstance(value, tuple):
-        return [_contents(item, seen) for item in value]
+    if isinstance(value, tuple | list):
+        return [contents(item, seen) for item in value]
+    if isinstance(value, dict):
+        return contents(list(value.items()), seen)
     if isinstance(value, np.ndarray):
         return value.dtype, value.shape, hashlib.blake2b(value.tobytes()).digest()
     value = getattr(value, "py_func", value) if package_of(type(value)) == "numba" else value

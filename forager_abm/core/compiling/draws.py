@@ -88,9 +88,3 @@ def _choice(rng, a, size=None, p=None):
         return np.searchsorted(totals / totals[-1], rng.random(), side="right")
 
     return weighted
-
-
-@overload(np.clip)
-def _clip_a_number(a, a_min, a_max):
-    if all(isinstance(part, types.Number) for part in (a, a_min, a_max)):
-        return lambda a, a_min, a_max: min(max(a, a_min), a_max)

@@ -30,7 +30,9 @@ WORD = ir.IntType(64)
 SCALARS = {"bool": types.boolean, "int": types.int64, "float": types.float64}
 SUPER = "super of "  # `super().act` inside the class Mine is the attribute "super of Mine.act"
 # Where NumPy's array object has these, in words after Python's own header.
-DATA, SHAPE, STRIDES = (object.__basicsize__ // ctypes.sizeof(ctypes.c_void_p) + n for n in (0, 2, 3))
+DATA, SHAPE, STRIDES = (
+    object.__basicsize__ // ctypes.sizeof(ctypes.c_void_p) + n for n in (0, 2, 3)
+)
 
 
 class Instance(types.Type):
@@ -141,7 +143,9 @@ class Attributes(AttributeTemplate):
         where = f"{instance.layout.cls.__name__}'s {name}"
         if field := instance.layout.fields.get(name):
             if field.kind[0] == "refused":
-                raise TypingError(advice(f"compiled code cannot use {where}, which {field.kind[1]}"))
+                raise TypingError(
+                    advice(f"compiled code cannot use {where}, which {field.kind[1]}")
+                )
             return type_of(field.kind)
         member = instance.member(name)
         if isinstance(member, FunctionType):
@@ -192,7 +196,9 @@ def _number_places(context: Any, builder: Any, address: Any, word: int, kind: An
 def _get(context: Any, builder: Any, instance: Instance, address: Any, name: str) -> Any:
     if name not in instance.layout.fields:
         if isinstance(member := instance.member(name), property):
-            return Function(member.fget, True, instance).emit_call(context, builder, address, (), [])  # type: ignore[arg-type]
+            return Function(member.fget, True, instance).emit_call(
+                context, builder, address, (), []
+            )  # type: ignore[arg-type]
         return address  # a method is its instance
     kind, word = instance.layout.fields[name]
     typed = type_of(kind)
@@ -205,7 +211,9 @@ def _get(context: Any, builder: Any, instance: Instance, address: Any, name: str
             return context.get_constant_generic(builder, typed, kind[2])
         case "generator":
             state = _fixed(builder, address, word)
-            return generator_at(context, builder, [_fixed(builder, state, n, WORD) for n in range(4)])
+            return generator_at(
+                context, builder, [_fixed(builder, state, n, WORD) for n in range(4)]
+            )
     places = _number_places(context, builder, address, word, typed)
     numbers = [context.unpack_value(builder, part, place) for part, place in places]
     return context.make_tuple(builder, typed, numbers) if kind[0] == "tuple" else numbers[0]

@@ -60,7 +60,9 @@ def _method_entry(layout: Layout, name: str) -> Callable[..., Any]:
 
     @intrinsic
     def method_at(typing: Any, address: Any) -> Any:
-        return method(address), lambda _, builder, __, at: builder.inttoptr(at[0], WORD.as_pointer())
+        return method(address), lambda _, builder, __, at: builder.inttoptr(
+            at[0], WORD.as_pointer()
+        )
 
     return lambda address, arguments: method_at(address)(*arguments)
 

@@ -6,6 +6,11 @@ from functools import wraps
 from typing import Any, cast
 
 JIT_IS_OFF = os.environ.get("NUMBA_DISABLE_JIT", "0") != "0"
+# What a class's body may say about the class. None of it is state, or is read by compiled code.
+DECLARATIONS = frozenset(
+    {"parameters", "defaults", "training_defaults", "columns", "figures", "brains", "model"}
+    | {"needs", "shared", "checkpoint", "kept_in_a_change", "followed_by_the_table"}
+)
 
 
 class CompileError(ValueError):

@@ -14,8 +14,8 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from forager_abm.core.compiling.digest import PACKAGE, digest, function_digest, package_of
-from forager_abm.core.compiling.marks import is_compiled
+from forager_abm.core.compiling.digest import PACKAGE, contents, digest, function_digest, package_of
+from forager_abm.core.compiling.marks import DECLARATIONS, is_compiled
 
 type Kind = tuple[Any, ...]
 """What an attribute holds: a word such as "float" or "array", then whatever else types it."""
@@ -69,24 +69,22 @@ _layout = lru_cache(maxsize=4096)(Layout)
 
 
 class Members(NamedTuple):
-    data: dict[str, Any]  # what the class bodies define, other than code
+    data: list[str]  # the names of what the class bodies define, other than code
     our_code: str  # a digest of the package's methods, which never change in a process
     their_code: list[FunctionType]
 
 
 @lru_cache(maxsize=1024)
-def _members(cls: type, members: tuple[int, ...]) -> Members:
-    """`members` has their ids, so that patching a class is noticed. Their entry keeps them."""
-    data, methods = {}, []
+def _members(cls: type, edition: tuple[Any, ...]) -> Members:
+    """`edition` changes when the class is patched."""
+    data, methods = [], []
     for base in reversed(cls.__mro__[:-1]):
         for name, member in vars(base).items():
             function = getattr(member, "fget", None) or getattr(member, "__func__", member)
-            if name.startswith(("__", "_abc_")):
-                continue
             if isinstance(function, FunctionType):
                 methods.append((base.__name__, name, function))
-            elif not hasattr(member, "__get__") and not isinstance(member, type):
-                data[name] = member
+            elif not (name.startswith(("__", "_abc_")) or name in DECLARATIONS):
+                data += [name] * (not hasattr(member, "__get__"))
     theirs = [method for *_, method in methods if package_of(method) != PACKAGE]
     ours = [(*names, method in theirs or function_digest(method)) for *names, method in methods]
     return Members(data, digest(ours), theirs)
@@ -94,9 +92,22 @@ def _members(cls: type, members: tuple[int, ...]) -> Members:
 
 def members_of(cls: type) -> tuple[dict[str, Any], str]:
     """What a class's body holds other than code, and a digest of its methods."""
-    ids = tuple(id(member) for base in cls.__mro__[:-1] for member in vars(base).values())
-    data, code, theirs = _members(cls, ids)
+    edition = [
+        member if type(member) is FunctionType else name
+        for base in cls.__mro__[:-1]
+        for name, member in vars(base).items()
+    ]
+    names, code, theirs = _members(cls, tuple(edition))
+    data = {name: getattr(cls, name) for name in names}
     return data, digest(code, *map(function_digest, theirs)) if theirs else code
+
+
+def class_digest(cls: type) -> str:
+    """Changes with anything in the class that could change what it does."""
+    data, code = members_of(cls)
+    return (
+        code if package_of(cls) == PACKAGE else digest(code, contents(tuple(data.items()), set()))
+    )
 
 
 def remember_floats(instance: Any) -> None:

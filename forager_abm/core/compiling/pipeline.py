@@ -14,9 +14,9 @@ from numba.core.ir_utils import build_definitions, get_definition, guard
 from numba.core.lowering import Lower
 from numba.core.registry import cpu_target
 
-from forager_abm.core.compiling import checks
+from forager_abm.core.compiling import checks, twins  # noqa: F401  (it registers them)
 from forager_abm.core.compiling.digest import function_digest, is_plain_function, package_of
-from forager_abm.core.compiling.instances import SUPER, Function, Instance
+from forager_abm.core.compiling.instances import SUPER, Function, Instance, type_of
 from forager_abm.core.compiling.messages import refusal, translated
 
 
@@ -78,9 +78,8 @@ class Resolve(Pass):
             if is_plain_function(found) or isinstance(found, ModuleType):
                 return ir.Global(value.attr, found, value.loc)
         elif operation == "call" and constant(value.func) is hasattr:
-            owner, name = map(source, value.args)
-            if isinstance(owner, ir.Arg) and isinstance(kind := state.args[owner.index], Instance):
-                return ir.Const(kind.has(name.value), value.loc)
+            if isinstance(kind := _type_ahead(value.args[0], state), Instance):
+                return ir.Const(kind.has(source(value.args[1]).value), value.loc)
         return value
 
     def _constant(self, value: Any, state: Any) -> Any:
@@ -94,6 +93,19 @@ class Resolve(Pass):
         checked = bool(state.flags.boundscheck) and not hasattr(function, "kernel")
         function = getattr(function, "kernel", function)
         return ir.Global(value.name, Function(function, checked), value.loc)
+
+
+def _type_ahead(variable: Any, state: Any) -> Any:
+    """The type of `self.world` or `self.brains[n]`, which is plain before any type is inferred."""
+    source = guard(get_definition, state.func_ir, variable)
+    if isinstance(source, ir.Arg):
+        return state.args[source.index]
+    if not isinstance(source, ir.Expr) or source.op not in ("getattr", "getitem"):
+        return None
+    owner = _type_ahead(source.value, state)
+    if isinstance(owner, Instance) and (field := owner.layout.fields.get(source.attr)):
+        return type_of(field.kind)
+    return getattr(owner, "dtype", None) if source.op == "getitem" else None
 
 
 def _is_overloaded(function: FunctionType) -> bool:

@@ -1,6 +1,8 @@
 """How a parameter is declared, and how a bad value is reported."""
 
+import inspect
 import operator
+import textwrap
 import os
 import secrets
 from collections.abc import Iterable
@@ -23,7 +25,7 @@ class Loaded:
     """A checkpoint that is already in memory. Declared here, so that parameters need no NumPy."""
 
 
-def _checkpoint_name(given: Any) -> Any:
+def checkpoint_name(given: Any) -> Any:
     if isinstance(given, os.PathLike):  # a path is never the name of a shipped checkpoint
         return os.path.join(".", given)  # noqa: PTH118
     if given is None or isinstance(given, str | Loaded):
@@ -31,7 +33,7 @@ def _checkpoint_name(given: Any) -> Any:
     raise ValueError(f"give a folder or a shipped checkpoint's name, not {given!r:.80}")
 
 
-CheckpointName = Annotated[Any, BeforeValidator(_checkpoint_name)]
+CheckpointName = Annotated[Any, BeforeValidator(checkpoint_name)]
 
 
 class Control(NamedTuple):
@@ -61,7 +63,13 @@ class Params(BaseModel):
     """A checked, unchangeable set of parameters. A bad one raises a ValueError that names it."""
 
     model_config = ConfigDict(
-        extra="forbid", frozen=True, allow_inf_nan=False, validate_default=True, defer_build=True
+        extra="forbid",
+        frozen=True,
+        allow_inf_nan=False,
+        validate_default=True,
+        defer_build=True,
+        arbitrary_types_allowed=True,
+        protected_namespaces=(),
     )
 
     def __init__(self, /, **values: Any) -> None:
@@ -79,7 +87,12 @@ class Params(BaseModel):
             return f"{name} is missing"
         if problem["type"] == "value_error":
             return f"{name}: {problem['ctx']['error']}".removeprefix(": ")
-        return f"{name} = {problem['input']!r:.80}: {problem['msg'].replace('Input', 'it')}"
+        text = f"{name} = {problem['input']!r:.80}: {problem['msg'].replace('Input', 'it')}"
+        is_keyword = "keyword of" in (getattr(cls.model_fields.get(name), "description", "") or "")
+        is_fraction = problem["type"] in ("int_from_float", "int_parsing")
+        return text + ". For fractions, give it a default such as 1.0" * (
+            is_keyword and is_fraction
+        )
 
     @classmethod
     @cache
@@ -98,14 +111,32 @@ class Params(BaseModel):
 
     def but(self, **changes: Any) -> Self:
         """A checked copy with some values changed."""
-        return type(self)(**self.given() | changes)
+        return self.of(self.given() | changes)
+
+    @classmethod
+    def of(cls, given: dict[str, Any], beneath: dict[str, Any] | None = None) -> Self:
+        """From given values, the settings that they bring, and beneath those some others."""
+        brought = {
+            name: one for name, one in cls.brought_by(given).items() if name in cls.model_fields
+        }
+        return cls(**(beneath or {}) | brought | given)
+
+    @classmethod
+    def brought_by(cls, values: dict[str, Any]) -> dict[str, Any]:
+        """Settings that come with these values, unless they are given too."""
+        return {}
 
 
-def of_world[T](world: str, choices: dict[str, T]) -> T:
-    """What belongs to the world with this name."""
-    if world not in choices:
-        raise ValueError(f"world must be {' or '.join(choices)}, not {world!r}")
-    return choices[world]
+def document(public: Any, *kinds: type[Params]) -> None:
+    """Let `help(public)` list the parameters that it takes as keywords."""
+    fields = {name: field for kind in kinds[::-1] for name, field in kind.model_fields.items()}
+    lines = [inspect.cleandoc(public.__doc__ or ""), "", "Parameters", "----------"]
+    for name, field in fields.items():
+        lines.append(name if field.is_required() else f"{name} = {field.default!r:.70}")
+        lines += textwrap.wrap(
+            field.description or "", 84, initial_indent="    ", subsequent_indent="    "
+        )
+    public.__doc__ = "\n".join(lines)
 
 
 def choose_seed(seed: Seed) -> int:

@@ -1,10 +1,11 @@
 """The parameters of a run: a task, and the foragers and brains that take it on."""
 
-import re
 from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import field_validator, model_validator
+from pydantic import model_validator
 
+from forager_abm.names import CHECKPOINTS
+from forager_abm.core.offers import is_built_in, may_read, needs_of
 from forager_abm.core.params.declaring import (
     SHARE,
     CheckpointName,
@@ -13,37 +14,26 @@ from forager_abm.core.params.declaring import (
     Steps,
     Tidied,
     declare,
-    did_you_mean,
 )
-from forager_abm.core.params.tasks import GridTask, PatchTask, Task
+from forager_abm.core.params.keywords import keywords_of
+from forager_abm.core.params.tasks import Task
 
-TABULAR_BRAINS = ("q-learning", "sarsa", "dyna-q")
 MAX_HISTORY_ROWS = 50_000_000
 
 
-def _brain(default: str, names: tuple[str, ...]) -> Any:
-    return declare(
-        default,
+def brain_help(names: list[str]) -> str:
+    return (
         f"One of {', '.join(names)}, or your own as path/to/file.py:ClassName. "
-        "Several, with commas between, are dealt to the foragers in turn.",
-        Control("Brain", "Simulation", live=False),
-    )
-
-
-def _discount(default: float) -> Any:
-    return declare(
-        default,
-        "Discount factor: what a reward is worth if it comes one step later.",
-        Control("Discount Factor (γ)", "RL", SHARE),
+        "Several, with commas between, are dealt to the foragers in turn."
     )
 
 
 class RunParams(Task):
-    """What both worlds have."""
+    """What every run has. `run_params` makes one, with its world's and its brains' own."""
 
-    built_in_brains: ClassVar[tuple[str, ...]]
+    brain_classes: ClassVar[tuple[Any, ...]]  # one for each kind in `brain`
 
-    brain: Any
+    brain: Any = declare("q-learning", "The brain.", Control("Brain", "Simulation", live=False))
     foragers: int = declare(
         1, "How many foragers.", Control("Foragers", "Simulation", (1, 20, 1), False), ge=1, le=1000
     )
@@ -56,14 +46,18 @@ class RunParams(Task):
         500, "Episodes in the run.", Control("Episodes", "Simulation", (10, 2000, 10))
     )
     checkpoint: CheckpointName = declare(
-        None, "The folder of a saved brain, or a shipped one: best, early or grid."
+        None, f"The folder of a saved brain, or a shipped one: {', '.join(CHECKPOINTS)}."
     )
     alpha: Share = declare(
         0.1,
         "Learning rate: how far a Q-value moves toward its target.",
         Control("Learning Rate (α)", "RL", (0.01, 1, 0.01)),
     )
-    gamma: Share
+    gamma: Share = declare(
+        0.95,
+        "Discount factor: what a reward is worth if it comes one step later.",
+        Control("Discount Factor (γ)", "RL", SHARE),
+    )
     epsilon: Share = declare(
         1.0, "Chance of a random action, at first.", Control("Initial Epsilon (ε)", "RL", SHARE)
     )
@@ -102,31 +96,6 @@ class RunParams(Task):
     phase2_alpha: Share = declare(0.1, "Alpha in phase 2.", Control("Phase 2 α", "RL", SHARE))
     phase2_epsilon: Share = declare(0.1, "Epsilon in phase 2.", Control("Phase 2 ε", "RL", SHARE))
 
-    @field_validator("brain")
-    @classmethod
-    def _check_brains(cls, given: Any) -> tuple[str | type, ...]:
-        """Whatever form it is given in, `brain` becomes a tuple of names and classes."""
-        listed = given.split(",") if isinstance(given, str) else given
-        kinds = listed if isinstance(listed, list | tuple) and listed else [listed]
-        return tuple(cls._check_brain(kind) for kind in kinds)
-
-    @classmethod
-    def _check_brain(cls, kind: Any) -> str | type:
-        if isinstance(kind, type):
-            if not hasattr(kind, "act"):
-                raise ValueError(f"{kind.__name__} has no act(self, observation) method")
-            return kind
-        if not isinstance(kind, str):
-            raise ValueError(f"give a brain's name or its class, not {kind!r}")
-        if re.fullmatch(r".+\.py:\w+", kind.strip()):
-            return kind.strip()
-        if (name := kind.strip().lower()) in cls.built_in_brains:
-            return name
-        raise ValueError(
-            f"the {cls.world} world has no brain {kind!r}{did_you_mean(kind, cls.built_in_brains)}"
-            f". Choose from {', '.join(cls.built_in_brains)}, or give path/to/file.py:ClassName"
-        )
-
     @model_validator(mode="after")
     def _check_together(self) -> Self:
         if self.episodes * self.foragers > MAX_HISTORY_ROWS:
@@ -137,23 +106,57 @@ class RunParams(Task):
             )
         return self
 
+    def class_of(self, forager: int) -> Any:
+        """The class of this forager's brain."""
+        kinds = list(dict.fromkeys(self.brain))
+        return self.brain_classes[kinds.index(self.brain[forager % len(self.brain)])]
 
-class GridParams(GridTask, RunParams):
-    """GAMA's Smart Forager, with its defaults."""
+    def but(self, **changes: Any) -> Self:
+        from forager_abm.core.params.composing import run_params
 
-    built_in_brains = (*TABULAR_BRAINS, "recurrent", "random", "optimal")
+        if changes.keys().isdisjoint({"brain", "checkpoint"}):  # so no file is read again
+            return super().but(**changes)
+        return run_params(self.world_class, **self.given() | changes)  # type: ignore[return-value]
 
-    brain: Any = _brain("q-learning", built_in_brains)
-    gamma: Share = _discount(0.95)
+    def __reduce__(self) -> Any:
+        """The class is composed, so pickle cannot find it by its name."""
+        return _rebuilt, (self.world_class, self.brain_classes, self.given())
+
+    def unused(self) -> dict[str, str]:
+        """The parameters that can have no effect on this run, each with the reason."""
+        reads_state = any(may_read(brain, "state") for brain in self.brain_classes)
+        unused = self.without_effect(reads_state) if is_built_in(self.world_class) else {}
+        if self.foragers == 1:
+            unused["shared_brain"] = "there is only one forager"
+        elif all(getattr(brain, "shared", False) for brain in self.brain_classes):
+            unused["shared_brain"] = "these brains learn nothing"
+        if all(map(is_built_in, (self.world_class, *self.brain_classes))):
+            used = {name for brain in self.brain_classes for name in _used_by(brain, self)}
+            for name, control in self.controls().items():
+                if control.category == "RL" and name not in used:
+                    unused[name] = self._why_unused(name)
+        return unused
+
+    def _why_unused(self, name: str) -> str:
+        other = self.but(schedule="decay" if self.schedule == "two-phase" else "two-phase")
+        if any(name in _used_by(brain, other) for brain in self.brain_classes):
+            return f"the {self.schedule} schedule does not use it"
+        hint = ""
+        if any("checkpoint" in needs_of(brain) for brain in self.brain_classes):
+            hint = " (a network is trained beforehand, with settings of its own)"
+        return f"{' and '.join(map(str, dict.fromkeys(self.brain)))} does not use it{hint}"
 
 
-class PatchParams(PatchTask, RunParams):
-    """The three-patch timing task."""
+def _used_by(brain: Any, params: RunParams) -> set[str]:
+    own = (
+        brain.parameters_in_use(params)
+        if hasattr(brain, "parameters_in_use")
+        else keywords_of(brain)
+    )
+    return set(own)
 
-    built_in_brains = (*TABULAR_BRAINS, "recurrent", "random", "bayes", "oracle")
 
-    brain: Any = _brain("recurrent", built_in_brains)
-    gamma: Share = _discount(0.9)
+def _rebuilt(world: type, brains: tuple[type, ...], given: dict[str, Any]) -> RunParams:
+    from forager_abm.core.params.composing import params_class
 
-
-WORLDS: dict[str, type[RunParams]] = {"grid": GridParams, "patches": PatchParams}
+    return params_class(world, RunParams, brains)(**given)  # type: ignore[no-any-return]

@@ -1,89 +1,124 @@
-"""The grid's exact optimum, as users ask for it."""
+"""A world's exact optimum, as users ask for it."""
 
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
 
-from forager_abm.worlds.grid.maps import GridMap
-from forager_abm.core.params import GridParams, RunParams
+from forager_abm import names
+from forager_abm.core.chance import stream
+from forager_abm.core.compiling.packing import class_digest
+from forager_abm.core.guarding import Guard
+from forager_abm.core.loading import find_world
+from forager_abm.core.making import make_environment
+from forager_abm.core.offers import has_transitions
+from forager_abm.core.params.composing import params_class, run_params
+from forager_abm.core.params.declaring import document
+from forager_abm.core.params.runs import RunParams
 from forager_abm.core.solving.expectation import expected_episode
-from forager_abm.worlds.grid import GridRules, grid_rules
-from forager_abm.worlds.grid_table import grid_table
 from forager_abm.core.solving.solver import NoOptimumError, Optimum, find_optimum
-
-QUICK_CELLS = 40_000  # a slippery map up to this size is solved in the blink of an eye
+from forager_abm.core.solving.tables import transition_table
 
 
 @dataclass(frozen=True)
 class Solution:
-    """The best that a lone forager can do from its start."""
+    """The best that a lone forager can do from its start. A world may `present` it its own way."""
 
     start_value: float  # the best expected discounted return, with no step limit
     episode_reward: float  # what that policy earns in an episode, undiscounted, within the limit
     episode_steps: float
-    success_rate: float
-    path: list[tuple[int, int]]  # (x, y) from the start, if each move goes the likeliest way
-    policy: list[str]  # the map, with an arrow in every cell where a forager can stand
-    optimum: Optimum = field(repr=False)  # Q-values and the policy, for every cell
+    success_rate: float  # its chance of a true ending
+    path: list[Any]  # the states from the start, if each move goes the likeliest way
+    policy: list[str]  # the name of the best action in each state
+    start: int = field(repr=False)
+    endings: np.ndarray = field(repr=False)  # for each state, the chance of ending there
+    optimum: Optimum = field(repr=False)  # Q-values and the policy, for every state
+
+    @cached_property
+    def successors_and_ends(self) -> tuple[np.ndarray, np.ndarray]:
+        """Where each action can lead on to (-1 is nowhere), and whether it can end the episode."""
+        table = self.optimum.table
+        successors = np.where(table.goes_on, table.successors, -1).astype(np.int32)
+        return successors, (table.terminated & (table.probs > 0)).any(axis=2)
 
 
-def solve(**parameters: Any) -> Solution:
-    """Solve the grid that these `GridModel` parameters describe."""
-    params = GridParams(**parameters)
+def solve(world: Any = names.DEFAULT_WORLD, **parameters: Any) -> Solution:
+    """The exact optimum for a lone forager, by value iteration. Takes a model's parameters."""
+    params = run_params(world, **parameters)
     if "foragers" in parameters and params.foragers != 1:
         raise ValueError("foragers: the optimum is defined for a lone forager only")
     return solution_for(params)
 
 
-def is_worth_solving(params: RunParams) -> bool:
-    """Whether solving adds little to a run. It does add much to a short one on a large, icy map."""
-    if not isinstance(params, GridParams) or not params.slip:
-        return True
-    cells = len(params.map.cells)
-    return cells <= QUICK_CELLS or params.episodes * params.max_steps_per_episode >= 100 * cells
+document(solve, params_class(find_world(names.DEFAULT_WORLD), RunParams))
 
 
-def solution_for(params: GridParams, forager: int = 0) -> Solution:
+@dataclass(frozen=True)
+class Problem:
+    """What decides an optimum. Runs that differ in nothing else share one solution."""
+
+    world: type
+    code: str
+    task: str
+    gamma: float
+    forager: int
+    params: RunParams = field(compare=False)
+
+
+def solution_for(params: RunParams, forager: int = 0) -> Solution:
     """The optimum that this forager would have if it were alone."""
-    home = params.map.starts[forager % len(params.map.starts)]
-    limit = params.max_steps_per_episode
-    answer = _solve(params.map, grid_rules(params), params.gamma, home, limit)
+    world = params.world_class
+    if not has_transitions(world):
+        raise NoOptimumError(
+            f"{params.world} cannot be solved: it has no outcomes(state, action) method"
+        )
+    answer = _solve(
+        Problem(world, class_digest(world), params._task_key, params.gamma, forager, params)
+    )
     if isinstance(answer, str):
         raise NoOptimumError(answer)
     return answer
 
 
 @lru_cache(maxsize=32)
-def _solve(
-    grid_map: GridMap, rules: GridRules, gamma: float, home: int, max_steps: int
-) -> Solution | str:
+def _solve(problem: Problem) -> Solution | str:
     """A solution, or why there is none: that takes longest to find out, so it is kept too."""
-    table = grid_table(grid_map, rules, home)
-    cells = np.array(grid_map.nearest_first[len(grid_map.items) :])  # where a forager can stand
+    params, forager = problem.params, problem.forager
     try:
-        optimum = find_optimum(table, cells, gamma)
+        with Guard(problem.world, (), 0):
+            env = make_environment(params, stream(0, 0), forager + 1)
+            world, start = env.world, _only_start(env, forager)
+            table = transition_table(world, forager)
+        origins = world.solve_from() if hasattr(world, "solve_from") else start
+        optimum = find_optimum(table, origins, problem.gamma)
     except NoOptimumError as error:
         return str(error)
-    episode = expected_episode(table, optimum.policy, home, max_steps)
+    episode = expected_episode(table, optimum.policy, start, params.max_steps_per_episode)
     for shared in (optimum.q, optimum.is_optimal, optimum.policy):
         shared.flags.writeable = False
-    return Solution(
-        start_value=float(optimum.q[home].max()),
+    solution = Solution(
+        start_value=float(optimum.q[start].max()),
         episode_reward=episode.reward,
         episode_steps=episode.steps,
-        success_rate=float(episode.endings[grid_map.items].sum()),
-        path=[divmod(cell, grid_map.width)[::-1] for cell in _likeliest_path(optimum, home)],
-        policy=_arrows(optimum.policy, cells, grid_map),
+        success_rate=float(episode.endings.sum()),
+        path=_likeliest_path(optimum, start),
+        policy=np.array(world.actions)[optimum.policy].tolist(),
+        start=start,
+        endings=episode.endings,
         optimum=optimum,
     )
+    return world.present(solution) if hasattr(world, "present") else solution
 
 
-def _arrows(policy: np.ndarray, cells: np.ndarray, grid_map: GridMap) -> list[str]:
-    letters = np.frombuffer(grid_map.cells, np.uint8).copy()
-    letters[cells] = np.frombuffer(b"^>v<", np.uint8)[policy[cells]]
-    return [row.tobytes().decode() for row in letters.reshape(-1, grid_map.width)]
+def _only_start(env: Any, forager: int) -> int:
+    starts = set()
+    for _ in range(64):
+        starts.add(env.state(forager))
+        env.reset()
+    if len(starts) > 1:
+        raise NoOptimumError("the optimum is defined for a world that always starts in one state")
+    return int(starts.pop())
 
 
 def _likeliest_path(optimum: Optimum, state: int) -> list[int]:

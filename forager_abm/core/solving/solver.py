@@ -36,13 +36,14 @@ class Optimum(NamedTuple):
     is_optimal: np.ndarray  # [state, action]
     policy: np.ndarray  # of the optimal actions, one that leads to an ending
     can_end: np.ndarray  # [state]: whether that policy can come to a good ending from there
+    solved: np.ndarray  # [state]: whether it can be reached
 
 
 def find_optimum(table: TransitionTable, start: int | np.ndarray, gamma: float) -> Optimum:
     """Solve every state that can be reached from the start, or from any of several."""
     count, actions, _ = table.successors.shape
     starts, goes_on = np.atleast_1d(start), table.goes_on
-    reachable = _distances(table.successors, goes_on, starts, False) < NEVER
+    reachable = reachable_from(table, starts)
     goes_on &= reachable[:, None, None]
     ends_well = _good_endings(table, reachable)
 
@@ -57,7 +58,12 @@ def find_optimum(table: TransitionTable, start: int | np.ndarray, gamma: float) 
     starts_first = np.concatenate([starts, states[~np.isin(states, starts)]])
     haste = _haste(table, ends_well, is_optimal, starts_first)
     policy = np.where(is_optimal, haste, -1).argmax(axis=1)
-    return Optimum(table, q, is_optimal, policy, haste.any(axis=1))
+    return Optimum(table, q, is_optimal, policy, haste.any(axis=1), reachable)
+
+
+def reachable_from(table: TransitionTable, starts: np.ndarray) -> np.ndarray:
+    """For each state, whether a forager can come to act in it."""
+    return _distances(table.successors, table.goes_on, starts, False) < NEVER
 
 
 def _over_outcomes(weights: np.ndarray, values: np.ndarray) -> np.ndarray:

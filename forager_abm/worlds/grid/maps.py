@@ -113,7 +113,7 @@ def load_map(source: Any, letters: str = LETTERS) -> GridMap:
 
 @cache
 def _built_in(name: str) -> GridMap:
-    return parse_map((Path(__file__).parent / "data/maps" / f"{name}.txt").read_text(), name)
+    return parse_map((Path(__file__).parent / "built_in" / f"{name}.txt").read_text(), name)
 
 
 def parse_map(
@@ -143,14 +143,19 @@ def place(grid_map: GridMap, start: Place | None, food: Place | None) -> GridMap
     return replace(grid_map, cells=bytes(cells))
 
 
-@lru_cache(maxsize=8)
-def check_reachable(grid_map: GridMap) -> None:
-    """Raise unless every item can be reached from a start, and every start reaches one."""
-    name, locate = grid_map.name, grid_map.locate
+def check_complete(grid_map: GridMap) -> None:
+    name = grid_map.name
     if not grid_map.starts:
         raise ValueError(f'{name} has no start: mark one with S, or give start="x,y"')
     if not grid_map.items:
         raise ValueError(f'{name} has no food: mark some with F or C, or give food="x,y"')
+
+
+@lru_cache(maxsize=8)
+def check_reachable(grid_map: GridMap) -> None:
+    """Raise unless a plain walk reaches every item from a start, and one from every start."""
+    check_complete(grid_map)
+    name, locate = grid_map.name, grid_map.locate
     if lost := set(grid_map.items).difference(grid_map.flood(grid_map.starts)):
         raise ValueError(f"{name}: the food at {locate(min(lost))} cannot be reached from a start")
     if lost := set(grid_map.starts).difference(grid_map.nearest_first):

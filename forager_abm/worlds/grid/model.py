@@ -2,21 +2,23 @@
 
 from functools import cached_property
 
-import numpy as np
-import pandas as pd
-from mesa.discrete_space import Cell, CellAgent, OrthogonalVonNeumannGrid
+from mesa.discrete_space import Cell, CellAgent, OrthogonalVonNeumannGrid, PropertyLayer
 
-from forager_abm.core import results
-from forager_abm.core.run import Run
+from forager_abm.core.forager import Forager
+from forager_abm.core.mesa_internals import show_in_layer
+from forager_abm.core.model import ForagerModel
+from forager_abm.core.params.composing import params_class
+from forager_abm.core.params.declaring import document
+from forager_abm.core.params.runs import RunParams
 from forager_abm.worlds.grid.maps import NO_FOOTING
-from forager_abm.models.base import ForagerModel
-from forager_abm.models.forager import Forager
-from forager_abm.core.params import GridParams
-from forager_abm.worlds.grid import ACTION_NAMES
+from forager_abm.worlds.grid.rules import Grid
 
 
 class GridForager(Forager, CellAgent):
-    """A forager that stands in a cell of the model's Mesa grid."""
+    """A forager that stands in a cell of the model's Mesa grid.
+
+    Setting its `cell` puts it there, and earns nothing. `choose(action)` moves it by the rules.
+    """
 
     @property
     def cell(self) -> Cell:
@@ -25,16 +27,17 @@ class GridForager(Forager, CellAgent):
     @cell.setter
     def cell(self, cell: Cell) -> None:
         x, y = cell.coordinate
-        state = y * self.model.params.map.width + x
-        if self.model.params.map.cells[state] in NO_FOOTING:
+        world = self.model.world
+        if world.terrain[y * world.width + x] in NO_FOOTING:
             raise ValueError(f"a forager cannot stand at {cell.coordinate}")
-        self.body.state = state
+        world.cells[self.index] = y * world.width + x
+        self.model.run.optimum_moved = True
         self.enter(cell)
 
     @property
     def coordinate(self) -> tuple[int, int]:
         """(x, y), from the top left."""
-        y, x = divmod(self.body.state, self.model.params.map.width)
+        y, x = divmod(int(self.model.world.cells[self.index]), self.model.world.width)
         return x, y
 
     def enter(self, cell: Cell) -> None:
@@ -48,58 +51,37 @@ class GridModel(ForagerModel):
     >>> model = GridModel(alpha=0.2, rng=0)
     >>> model.run_episodes()
     >>> model.history.tail()
+
+    `rng` is the seed, and `world` may be a subclass of `Grid`. With `episodes_per_step`, each step
+    runs that many episodes at full speed.
     """
 
-    params_class = GridParams
+    world_class = Grid
     forager_class = GridForager
-    action_names = ACTION_NAMES
 
     @cached_property
     def grid(self) -> OrthogonalVonNeumannGrid:
-        """Mesa's grid, made when first asked for: that takes longer than a whole compiled run."""
-        size = self.params.map.width, self.params.map.height
+        """Mesa's grid, made when first asked for: that takes longer than a whole compiled run.
+
+        Its layer `terrain` has the `ord` of each cell's letter. To change that, set the `map`.
+        """
+        size = self.world.width, self.world.height
         grid = OrthogonalVonNeumannGrid(size, torus=False, random=self.random)
-        self._place_foragers(grid)
+        grid.add_property_layer(PropertyLayer("terrain", size, default_value=0, dtype=int))
+        self._show_on(grid)
         return grid
 
-    def _place_foragers(self, grid: OrthogonalVonNeumannGrid) -> None:
-        for forager in self.agents_by_type[self.forager_class]:
-            forager.enter(grid[forager.coordinate])
+    def _show_on(self, grid: OrthogonalVonNeumannGrid) -> None:
+        for forager in self.foragers_by_index:
+            forager.enter(grid[forager.coordinate])  # type: ignore[attr-defined]
+        view = self.world.terrain.reshape(self.world.height, -1).T
+        view.flags.writeable = False
+        show_in_layer(grid.terrain, view)
 
     def _catch_up(self) -> None:
         super()._catch_up()
         if "grid" in self.__dict__:
-            self._place_foragers(self.grid)
+            self._show_on(self.grid)
 
-    @property
-    def regret(self) -> pd.Series:
-        """For each episode, how much less it earned than the optimal policy does on average."""
-        self.run.require_solution()
-        if self.run.optimum_moved:
-            raise ValueError("regret is not defined for a run whose optimum was changed on the way")
-        episodes = pd.RangeIndex(1, self.episode + 1, name="episode")
-        return pd.Series(results.regret(self.run), episodes, name="regret")
 
-    @property
-    def optimal_from(self) -> int | None:
-        """The episode after which the greedy policy was optimal and stayed so, if there is one."""
-        self.run.require_solution()
-        self._tabular_brain(0)
-        if (run := self._judged_run()) is self.run:
-            raise ValueError("optimal_from is not defined for a run that was changed on the way")
-        return results.optimal_from(run)
-
-    def _judged_run(self) -> Run:
-        """The run again from its seed, judged this time. So only those who ask pay for solving."""
-        run = self.run
-        if run.optimum_moved or run.params.foragers > 1 or not results.has_table(run).all():
-            return run
-        again = Run(run.params, run.seed, judged=True)
-        again.advance(episodes=run.episodes_done)
-        again.advance(cycles=run.world.episode.clock - again.world.episode.clock)
-        same_table = np.array_equal(again.team.q, run.team.q)  # type: ignore[attr-defined]
-        return again if same_table and (again.rows["reward"] == run.rows["reward"]).all() else run
-
-    def _state_index(self) -> pd.MultiIndex:
-        y, x = np.divmod(np.arange(self.run.world.state_count()), self.params.map.width)
-        return pd.MultiIndex.from_arrays([x, y], names=["x", "y"])
+document(GridModel, params_class(Grid, RunParams))

@@ -1,49 +1,24 @@
-"""The parameters of each world itself, whoever forages in it."""
+"""The grid's parameters."""
 
-import json
-import re
-from typing import Annotated, Any, ClassVar
+from typing import Any
 
-from pydantic import Field, InstanceOf, ValidationInfo, field_validator, model_validator
+from pydantic import InstanceOf, ValidationInfo, field_validator
 
-from forager_abm.worlds.grid.maps import BUILT_IN, GridMap, check_reachable, load_map, place
-from forager_abm.core.params.declaring import SHARE, Control, Params, Share, Steps, declare
+from forager_abm.core.params.declaring import SHARE, Control, Share, declare
+from forager_abm.core.params.tasks import Task, numbers_in
+from forager_abm.worlds.grid.maps import BUILT_IN, GridMap, check_complete, load_map, place
 
-Interval = Annotated[float, Field(gt=0, le=1_000_000)]
-
-
-def _episode_length(default: int, description: str, live: bool) -> Any:
-    control = Control("Max steps per episode", "Simulation", (50, 1000, 10), live)
-    return declare(default, description, control)
+QUICK_CELLS = 40_000  # a slippery map up to this size is solved in the blink of an eye
+PAID_FOR = {"food_reward": b"F", "coin_reward": b"C", "pit_reward": b"PH"}
 
 
 def _reward(default: float, label: str, description: str, slider: tuple[int, int, int]) -> Any:
     return declare(default, description, Control(label, "World", slider))
 
 
-def _numbers(given: Any, count: int, wanted: str) -> Any:
-    """So many numbers, from a sequence or from text."""
-    numbers = re.findall(r"[^\s,;()\[\]]+", given) if isinstance(given, str) else given
-    if not hasattr(numbers, "__len__") or len(numbers) != count:
-        raise ValueError(f"give {wanted}, not {given!r}")
-    return numbers
-
-
-class Task(Params):
-    world: ClassVar[str]
-
-    max_steps_per_episode: Steps
-
-    def plain(self) -> dict[str, Any]:
-        """The parameters as JSON can hold them, with the map as its text."""
-        values = {name: value for name, value in self if name not in ("brain", "checkpoint")}
-        return json.loads(json.dumps(values, default=str))
-
-
 class GridTask(Task):
-    world = "grid"
+    files = ("map",)
 
-    max_steps_per_episode: Steps = _episode_length(200, "An episode is cut off here.", live=True)
     start: tuple[int, int] | None = declare(
         None, "Start at x,y instead of the map's own starts. 0,0 is the top left."
     )
@@ -60,61 +35,47 @@ class GridTask(Task):
         0, "Chance that a move goes sideways, half to each side.", Control("Slip", "World", SHARE)
     )
 
-    @model_validator(mode="before")
-    @classmethod
-    def _apply_map_settings(cls, values: dict[str, Any]) -> dict[str, Any]:
-        name = values.get("map")
-        brought = BUILT_IN.get(name, {}) if isinstance(name, str) else {}
-        return {key: brought[key] for key in brought if key in cls.model_fields} | values
-
     @field_validator("start", "food", mode="before")
     @classmethod
     def _split_place(cls, given: Any) -> Any:
-        return None if given is None else _numbers(given, 2, 'x and y, such as "3,0"')
+        return None if given is None else numbers_in(given, 2, 'x and y, such as "3,0"')
 
     @field_validator("map", mode="before")
     @classmethod
     def _load_map(cls, source: Any, known: ValidationInfo) -> GridMap:
-        grid_map = load_map(source)
+        grid_map = load_map(source, cls.world_class.letters)
         if {"start", "food"} <= known.data.keys():  # or else their own faults are reported
             grid_map = place(grid_map, known.data["start"], known.data["food"])
-            check_reachable(grid_map)
+            check_complete(grid_map)
         return grid_map
 
-
-class PatchTask(Task):
-    world = "patches"
-
-    max_steps_per_episode: Steps = _episode_length(1000, "Steps in every episode.", live=False)
-    mean_intervals: tuple[Interval, Interval, Interval] = declare(
-        (3, 6, 9), "The patches' mean steps from a push to the next reward."
-    )
-    interval_shape: float = declare(
-        10, "Shape of the intervals' Gamma distribution: larger is more regular.", gt=0, le=1e12
-    )
-    shuffle_patches: bool = declare(True, "Deal the means to the patches anew for each episode.")
-    push_cost: float = declare(
-        0.01, "What every push costs.", Control("Push cost", "World", (0, 0.5, 0.01))
-    )
-    obs_std: float | None = declare(
-        None,
-        "Noise on the cues. Unset, or drawn, it is drawn for each episode.",
-        Control("Cue noise", "World", (0, 2, 0.05)),
-        ge=0,
-        le=1000,
-    )
-    obs_std_max: float = declare(1, "Drawn noise lies evenly between 0 and this.", ge=0, le=1000)
-    cue_bins: int = declare(
-        5, "Bins for each cue, for tabular brains. The last holds cues of 1 and more.", ge=2, le=100
-    )
-
-    @field_validator("obs_std", mode="before")
     @classmethod
-    def _drawn(cls, given: Any) -> Any:
-        """TOML and the command line have no None."""
-        return None if isinstance(given, str) and given.strip().lower() == "drawn" else given
+    def brought_by(cls, values: dict[str, Any]) -> dict[str, Any]:
+        name = values.get("map")
+        return BUILT_IN.get(name, {}) if isinstance(name, str) else {}
 
-    @field_validator("mean_intervals", mode="before")
     @classmethod
-    def _split(cls, given: Any) -> Any:
-        return _numbers(given, 3, 'three numbers, such as "3,6,9"')
+    def from_checkpoint(cls, saved: dict[str, Any]) -> dict[str, Any]:
+        return super().from_checkpoint(saved) | {"start": None, "food": None}  # the map has them
+
+    @classmethod
+    def read_file(cls, parameter: str, name: str, path: str) -> GridMap | None:
+        is_file = name not in BUILT_IN and "\n" not in name
+        return load_map(path, cls.world_class.letters) if is_file else None
+
+    def new_to(self, trained_on: Task) -> list[str]:
+        return [name for name in super().new_to(trained_on) if name not in ("start", "food")]
+
+    def table_layout(self) -> str:
+        return f"a map of {self.map.width} by {self.map.height} cells"
+
+    def without_effect(self, reads_state: bool) -> dict[str, str]:
+        return {
+            name: f"the map has no {' or '.join(letters.decode())}"
+            for name, letters in PAID_FOR.items()
+            if not any(letter in self.map.cells for letter in letters)
+        }
+
+    def is_quick_to_solve(self, episodes: int) -> bool:
+        cells = len(self.map.cells) if self.slip else 0
+        return cells <= QUICK_CELLS or episodes * self.max_steps_per_episode >= 100 * cells

@@ -1,34 +1,153 @@
-"""The grid as a transition table for a lone forager, made from the world's own `move`."""
+"""The grid for the solver. Its table is made by the world's own `move` and `arrive`."""
+
+import copy
+import pickle
+import random
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from forager_abm.core.compiling import kernel
-from forager_abm.worlds.grid.maps import GridMap
-from forager_abm.core.protocols import ACTIONS
-from forager_abm.worlds.grid import TURNS, GridRules, move, neighbours_of, turn_chances
-from forager_abm.core.solving.solver import TransitionTable
+from forager_abm.core.compiling import is_compiled
+from forager_abm.core.compiling.calling import at_speed
+from forager_abm.core.compiling.packing import class_digest
+from forager_abm.core.offers import is_built_in
+from forager_abm.core.solving import tables
+from forager_abm.core.solving.solver import NoOptimumError, TransitionTable, reachable_from
+from forager_abm.worlds.grid.geometry import TURNS
+from forager_abm.worlds.grid.maps import COIN, FOOD, GridMap, check_reachable
+
+if TYPE_CHECKING:
+    from forager_abm.worlds.grid.rules import Grid
+
+MAX_REMEMBERED = 4096
+_sound_tasks: set[tuple[str, str]] = set()
 
 
-def grid_table(grid_map: GridMap, rules: GridRules, home: int) -> TransitionTable:
-    chances = turn_chances(rules.slip)
-    terrain = np.frombuffer(grid_map.cells, np.uint8)
-    directions = (np.arange(ACTIONS)[:, None] + TURNS[chances > 0]) % ACTIONS
-    targets = np.ascontiguousarray(neighbours_of(grid_map)[:, directions])
-    successors, rewards, terminated = tabulate(rules, terrain, targets, home)
-    probs = np.broadcast_to(chances[chances > 0], targets.shape)
-    return TransitionTable(successors, rewards, probs, terminated)
-
-
-@kernel
-def tabulate(
-    rules: GridRules, terrain: np.ndarray, targets: np.ndarray, home: int
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    shape = targets.shape
-    successors, rewards, ends = (
-        np.empty(shape, np.int32),
-        np.empty(shape),
-        np.empty(shape, np.bool_),
+def transition_table(world: "Grid", forager: int) -> TransitionTable:
+    shape = world.states, len(world.actions)
+    parts = np.empty(shape, np.int32), np.empty(shape), np.empty(shape, np.bool_)
+    before = _all_that_can_change(world)
+    with at_speed(world, is_compiled(type(world))) as call:
+        call("tabulate", forager, *parts)
+    if _all_that_can_change(world) != before:
+        raise _refusal(world, "its move or arrive draws at random, or changes something")
+    happens = world.turn_probs > 0
+    directions = (
+        (np.arange(shape[1])[:, None] + TURNS[happens]) % 4
+        if world.slip
+        else np.arange(shape[1])[:, None]
     )
-    for at in np.ndindex(shape):
-        successors[at], rewards[at], ends[at] = move(rules, terrain, at[0], int(targets[at]), home)
-    return successors, rewards, ends
+    successors, rewards, terminated = (np.ascontiguousarray(part[:, directions]) for part in parts)
+    probs = np.broadcast_to(world.turn_probs[happens], successors.shape)
+    table = TransitionTable(successors, rewards, probs, terminated)
+    if not is_built_in(type(world)) and _is_item(world)[reachable_from(table, world.homes)].any():
+        raise _refusal(
+            world, "a forager goes on after eating, and its cell does not tell what is left"
+        )
+    return table
+
+
+def tabulate(
+    world: "Grid", forager: int, arrivals: np.ndarray, rewards: np.ndarray, endings: np.ndarray
+) -> None:
+    home, standing = world.homes[forager], world.cells[forager]
+    for cell in range(world.states):
+        world.cells[forager] = cell
+        for direction in range(arrivals.shape[1]):
+            at = cell, direction
+            arrivals[at], rewards[at], endings[at] = world.arrive(
+                cell, world.move(cell, direction), home
+            )
+    world.cells[forager] = standing
+
+
+def _all_that_can_change(world: "Grid") -> bytes:
+    if is_built_in(type(world)):
+        return b""
+    kinds = (int, float, tuple, list, dict, set, np.ndarray, np.generic, np.random.Generator)
+    own = [value for value in vars(world).values() if isinstance(value, kinds)]
+    states = [value.item() if isinstance(value, np.generic) else value for value in own]
+    return b"".join(map(pickle.dumps, [*states, random.getstate(), np.random.get_state()]))  # noqa: NPY002
+
+
+def _refusal(world: "Grid", why: str) -> NoOptimumError:
+    cure = "Give it an outcomes(state, action) method"
+    return NoOptimumError(f"{type(world).__name__} cannot be solved: {why}. {cure}")
+
+
+def _is_item(world: "Grid") -> np.ndarray:
+    return np.isin(world.layout, (FOOD, COIN))
+
+
+def _walks_plainly(world: "Grid") -> bool:
+    """Whether no subclass has changed where a forager can go."""
+    verbs = ("move", "arrive", "walk", "slipped", "step", "reset", "__init__")
+    return not any(
+        verb in vars(base)
+        for base in type(world).__mro__[:-1]
+        if not is_built_in(base)
+        for verb in verbs
+    )
+
+
+def check(world: "Grid", params: Any) -> None:
+    """Every item must be within reach, by this world's own rules, as far as they can be followed."""
+    if _walks_plainly(world):
+        check_reachable(params.map)
+    elif (task := (class_digest(type(world)), params._task_key)) not in _sound_tasks:
+        _check_by_table(world, params.map)
+        if len(_sound_tasks) < MAX_REMEMBERED:
+            _sound_tasks.add(task)
+
+
+def _check_by_table(world: "Grid", grid_map: GridMap) -> None:
+    kept = pickle.dumps((world.rng.bit_generator.state, random.getstate(), np.random.get_state()))  # noqa: NPY002
+    try:
+        table = tables.transition_table(_double_of(world))
+    except NoOptimumError:  # only running it can tell
+        return
+    finally:
+        world.rng.bit_generator.state, plain, numpy = pickle.loads(kept)
+        random.setstate(plain)
+        np.random.set_state(numpy)  # noqa: NPY002
+    acts = reachable_from(table, np.array(grid_map.starts))
+    met = set(table.successors[acts][table.probs[acts] > 0].tolist())
+    if lost := set(grid_map.items) - met:
+        where, rules = grid_map.locate(min(lost)), type(world).__name__
+        raise ValueError(
+            f"{grid_map.name}: by the rules of {rules}, the food at {where} cannot be reached"
+        )
+
+
+def _double_of(world: "Grid") -> "Grid":
+    """A copy to try the rules on, since they may change what they touch."""
+    double = copy.copy(world)
+    for name, value in vars(world).items():
+        if isinstance(value, list | dict | set) or getattr(
+            getattr(value, "flags", None), "writeable", False
+        ):
+            setattr(double, name, copy.deepcopy(value))
+    double.reset()
+    return double
+
+
+def solve_from(world: "Grid") -> np.ndarray:
+    """The cells to solve, with all that they lead to: wherever a forager can stand."""
+    if not _walks_plainly(world):
+        return world.homes
+    grid_map = GridMap(world.width, world.layout.tobytes())
+    return np.array(grid_map.nearest_first[len(grid_map.items) :])
+
+
+def present(world: "Grid", solution: Any) -> Any:
+    """Success is eating, the path is of (x, y), and the policy is the map with arrows on it."""
+    letters, policy = world.layout.copy(), solution.optimum.policy
+    solved = solution.optimum.solved & ~_is_item(world)
+    letters[solved] = np.frombuffer(b"^>v<?", np.uint8)[np.minimum(policy[solved], 4)]
+    return replace(
+        solution,
+        success_rate=float(solution.endings[_is_item(world)].sum()),
+        path=[divmod(cell, world.width)[::-1] for cell in solution.path],
+        policy=[row.tobytes().decode() for row in letters.reshape(-1, world.width)],
+    )

@@ -6,28 +6,23 @@ three means. It sees only what a learner sees, but it knows the task's parameter
 
 import math
 from itertools import permutations
-from typing import NamedTuple
 
 import numpy as np
 
-from forager_abm.core.compiling import compilable, kernel, rule
-from forager_abm.core.params import PatchParams
-from forager_abm.core.protocols import (
-    LAST_ACTION,
-    LAST_REWARD,
-    OBS_STD,
-    PATCHES,
-    WAIT,
-    Observation,
-    without_learning,
-)
-from forager_abm.records import columns
+from forager_abm.core.compiling import compiled, kernel
+from forager_abm.core.protocols import BrainSetup, Observation
+from forager_abm.worlds.patches.rules import LAST_ACTION, LAST_REWARD, OBS_STD, PATCHES, WAIT
 
 THRESHOLDS = np.array([0.75, 0.82, 0.85])  # tuned, for the fast, middle and slow mean
 ORDERS = np.array(list(permutations(range(PATCHES))))
 LONGEST_INTERVAL = 5000
 LEAST_NOISE = 1e-6  # so that a noise-free cue still has a density
 TINY = 1e-300
+
+
+def columns(**types: type) -> np.dtype:
+    return np.dtype(list(types.items()), align=True)
+
 
 # What is believed of a patch supposing that it has one of the three means.
 SUPPOSITION = columns(
@@ -36,12 +31,11 @@ SUPPOSITION = columns(
     armed=np.float64,  # the part of `present` in which it is armed
     readiness=np.float64,  # `present`, weighted by the noise-free cue
     weight=np.float64,  # past and present together, for comparing the means
-    chance=np.float64,  # that the supposition is true
+    prob=np.float64,  # that the supposition is true
 )
 BELIEF = columns(elapsed=np.int64, armed=np.float64, readiness=np.float64, threshold=np.float64)
 
 
-@rule
 def close_interval(suppositions: np.ndarray, was_armed: bool, was_early: bool) -> None:
     """A push ended the interval: what it showed about the patch's mean joins the past."""
     for rank in range(PATCHES):
@@ -52,7 +46,6 @@ def close_interval(suppositions: np.ndarray, was_armed: bool, was_early: bool) -
         given["past"] += math.log(max(likelihood, TINY))
 
 
-@rule
 def weigh_cue(evidence: np.ndarray, elapsed: int, cue: float, noise: float) -> None:
     """Add a cue's log likelihood under each interval. Lengths are indices plus one."""
     most = -np.inf
@@ -64,7 +57,6 @@ def weigh_cue(evidence: np.ndarray, elapsed: int, cue: float, noise: float) -> N
         evidence[index] -= most
 
 
-@rule
 def sum_over_intervals(
     suppositions: np.ndarray, priors: np.ndarray, evidence: np.ndarray, elapsed: int
 ) -> None:
@@ -81,12 +73,11 @@ def sum_over_intervals(
             given["readiness"] += mass * readiness
 
 
-@rule
 def sum_over_orders(suppositions: np.ndarray) -> None:
     """The chance of each mean for each patch, given that no two patches have the same one."""
     most = -np.inf
     for given in suppositions.flat:
-        given["weight"], given["chance"] = given["past"] + math.log(given["present"]), 0.0
+        given["weight"], given["prob"] = given["past"] + math.log(given["present"]), 0.0
     for order in ORDERS:
         most = max(most, order_weight(suppositions, order))
     total = 0.0
@@ -94,12 +85,11 @@ def sum_over_orders(suppositions: np.ndarray) -> None:
         weight = math.exp(order_weight(suppositions, order) - most)
         total += weight
         for patch in range(PATCHES):
-            suppositions[patch, order[patch]]["chance"] += weight
+            suppositions[patch, order[patch]]["prob"] += weight
     for given in suppositions.flat:
-        given["chance"] /= total
+        given["prob"] /= total
 
 
-@rule
 def order_weight(suppositions: np.ndarray, order: np.ndarray) -> float:
     weight = 0.0
     for patch in range(PATCHES):
@@ -139,21 +129,26 @@ def update_beliefs(
         belief["armed"] = belief["readiness"] = belief["threshold"] = 0.0
         for rank in range(PATCHES):
             given = suppositions[patch, rank]
-            belief["armed"] += given["chance"] * (given["armed"] / given["present"])
-            belief["readiness"] += given["chance"] * (given["readiness"] / given["present"])
-            belief["threshold"] += given["chance"] * thresholds[rank]
+            belief["armed"] += given["prob"] * (given["armed"] / given["present"])
+            belief["readiness"] += given["prob"] * (given["readiness"] / given["present"])
+            belief["threshold"] += given["prob"] * thresholds[rank]
 
 
-@compilable
-@without_learning
-class BayesBrain(NamedTuple):
-    priors: np.ndarray  # [rank of the mean, interval - 1]
-    thresholds: np.ndarray
-    push_cost: float
-    alone: bool  # in company, an unpaid push may have lost to a neighbour's
-    beliefs: np.ndarray  # [forager, patch]
-    suppositions: np.ndarray  # [forager, patch, rank of the mean]
-    evidence: np.ndarray  # [forager, patch, interval - 1]
+@compiled
+class Bayes:
+    needs = ("features", "discrete")
+    shared = True
+
+    def __init__(self, setup: BrainSetup) -> None:
+        params, foragers = setup.params, setup.foragers
+        self.priors = interval_priors(params.mean_intervals, params.interval_shape)
+        self.thresholds, self.push_cost = THRESHOLDS.copy(), params.push_cost
+        self.alone = foragers == 1  # in company, an unpaid push may have lost to a neighbour's
+        self.beliefs = np.zeros((foragers, PATCHES), BELIEF)
+        self.suppositions = np.zeros(
+            (foragers, PATCHES, PATCHES), SUPPOSITION
+        )  # by the mean's rank
+        self.evidence = np.zeros((foragers, PATCHES, self.priors.shape[1]))  # by interval - 1
 
     def act(self, observation: Observation) -> int:
         """Push the patch whose chance of being armed is furthest over its threshold."""
@@ -180,11 +175,11 @@ class BayesBrain(NamedTuple):
             given["past"] = given["present"] = 0.0
 
 
-def make_bayes(params: PatchParams) -> BayesBrain:
+def interval_priors(means: tuple[float, ...], shape: float) -> np.ndarray:
+    """[rank of the mean, interval - 1]"""
     from scipy.special import gammaincc, gammainccinv
 
-    shape = params.interval_shape
-    scales = np.sort(params.mean_intervals)[:, None] / shape
+    scales = np.sort(means)[:, None] / shape
     longest = math.ceil(gammainccinv(shape, 1e-9) * scales.max()) + 1
     if longest > LONGEST_INTERVAL:
         raise ValueError(
@@ -192,12 +187,4 @@ def make_bayes(params: PatchParams) -> BayesBrain:
             f"and the bayes brain weighs at most {LONGEST_INTERVAL:,}"
         )
     edges = np.r_[0, np.arange(1, longest + 1) + 0.5]  # what rounds to each whole number
-    return BayesBrain(
-        priors=-np.diff(gammaincc(shape, edges / scales)),
-        thresholds=THRESHOLDS.copy(),
-        push_cost=params.push_cost,
-        alone=params.foragers == 1,
-        beliefs=np.zeros((params.foragers, PATCHES), BELIEF),
-        suppositions=np.zeros((params.foragers, PATCHES, PATCHES), SUPPOSITION),
-        evidence=np.zeros((params.foragers, PATCHES, longest)),
-    )
+    return -np.diff(gammaincc(shape, edges / scales))

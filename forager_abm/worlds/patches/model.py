@@ -2,10 +2,11 @@
 
 import pandas as pd
 
-from forager_abm.models.base import ForagerModel
-from forager_abm.core.params import PatchParams
-from forager_abm.core.protocols import PATCHES
-from forager_abm.worlds.patches import ACTION_NAMES
+from forager_abm.core.model import ForagerModel
+from forager_abm.core.params.composing import params_class
+from forager_abm.core.params.declaring import document
+from forager_abm.core.params.runs import RunParams
+from forager_abm.worlds.patches.rules import Patches
 
 
 class PatchModel(ForagerModel):
@@ -14,17 +15,20 @@ class PatchModel(ForagerModel):
     >>> model = PatchModel(obs_std=0.4, episodes=10, rng=0)
     >>> model.run_episodes()
     >>> model.history.reward.mean() / 1000
+
+    `rng` is the seed, and `world` may be a subclass of `Patches`. With `episodes_per_step`, each
+    step runs that many episodes at full speed.
     """
 
-    params_class = PatchParams
-    action_names = ACTION_NAMES
+    world_class = Patches
 
     @property
     def patches(self) -> pd.DataFrame:
         """The true state of each patch, which no learner sees."""
-        frame = pd.DataFrame(self.run.world.patches[:]).drop(columns="pushed")  # type: ignore[union-attr]
-        return frame.assign(armed=frame.elapsed >= frame.interval).rename_axis("patch")
+        world = self.world
+        parts = {"mean": world.means, "elapsed": world.elapsed, "interval": world.intervals}
+        parts |= {"cue": world.cues, "armed": world.elapsed >= world.intervals}
+        return pd.DataFrame(parts).rename_axis("patch")
 
-    def _state_index(self) -> pd.MultiIndex:
-        names = [f"cue_{patch}_bin" for patch in range(PATCHES)]
-        return pd.MultiIndex.from_product([range(self.params.cue_bins)] * PATCHES, names=names)
+
+document(PatchModel, params_class(Patches, RunParams))

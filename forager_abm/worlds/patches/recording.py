@@ -1,16 +1,13 @@
 """Every step of a lone forager on the patches, written down for analysis."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from forager_abm.brains.recurrent import RecurrentBrain
-from forager_abm.core.compiling import compilable
+from forager_abm.core.compiling import compiled
+from forager_abm.core.protocols import Observation, Row, Transition
 from forager_abm.core.run import Run
-from forager_abm.core.protocols import PATCHES, Brain, Observation, Row, Transition
-from forager_abm.records import Records, record
-from forager_abm.worlds import PatchWorld
-from forager_abm.worlds.patches import readiness
+from forager_abm.worlds.patches.rules import PATCHES, readiness
 
 
 class Trace(NamedTuple):
@@ -30,67 +27,51 @@ class Trace(NamedTuple):
         return readiness(self.elapsed, self.intervals)
 
 
-@record
-class Cursor:
-    episode: int
-    step: int
+@compiled
+class Recorder:
+    """Stands in for the team, and passes everything on to it."""
 
+    def __init__(self, run: Run, episodes: int, memory: np.ndarray) -> None:
+        self.team, self.world, self.live_memory = run.cycle.team, run.world, memory
+        shape = episodes, run.params.max_steps_per_episode
+        self.actions, self.rewards = np.zeros(shape, np.int8), np.zeros(shape)
+        self.means, self.elapsed, self.intervals, self.cues = np.zeros((4, *shape, PATCHES))
+        self.memory = np.zeros((*shape, len(memory)), np.float32)
+        self.episode = -1 if run.cycles else 0  # the next cycle closes the last unrecorded episode
+        self.step = 0
 
-@compilable
-class Recorder(NamedTuple):
-    """Stands in for a brain, and passes everything on to it."""
-
-    brain: Brain
-    patches: Records
-    memory: np.ndarray  # a view into the brain
-    trace: Trace
-    at: Cursor
-
-    def act(self, observation: Observation) -> int:
-        action = self.brain.act(observation)
-        trace, episode, step = self.trace, self.at.episode, self.at.step
-        trace.actions[episode, step] = action
-        for index in range(PATCHES):
-            patch = self.patches[index]
-            trace.means[episode, step, index] = patch.mean
-            trace.elapsed[episode, step, index] = patch.elapsed
-            trace.intervals[episode, step, index] = patch.interval
-            trace.cues[episode, step, index] = patch.cue
-        for unit in range(len(self.memory)):
-            trace.memory[episode, step, unit] = self.memory[unit]
+    def act(self, observation: Observation) -> Any:
+        action = self.team.act(observation)
+        world, episode, step = self.world, self.episode, self.step
+        for patch in range(PATCHES):
+            self.means[episode, step, patch] = world.means[patch]
+            self.elapsed[episode, step, patch] = world.elapsed[patch]
+            self.intervals[episode, step, patch] = world.intervals[patch]
+            self.cues[episode, step, patch] = world.cues[patch]
+        np.copyto(self.memory[episode, step], self.live_memory)
         return action
 
-    def learn(self, move: Transition) -> None:
-        self.trace.rewards[self.at.episode, self.at.step] = move.reward
-        self.at.step += 1
-        self.brain.learn(move)
+    def learn(self, transition: Transition) -> None:
+        self.actions[self.episode, self.step] = transition.action
+        self.rewards[self.episode, self.step] = transition.reward
+        self.step += 1
+        self.team.learn(transition)
 
     def end_episode(self) -> None:
-        self.at.episode, self.at.step = self.at.episode + 1, 0
-        self.brain.end_episode()
+        self.episode, self.step = self.episode + 1, 0
+        self.team.end_episode()
 
     def report(self, forager: int, row: Row) -> None:
-        self.brain.report(forager, row)
+        self.team.report(forager, row)
 
 
 def record_last(run: Run, episodes: int, with_memory: bool = False) -> Trace:
-    """Take a new run to its end, and record its last episodes."""
-    assert isinstance(run.world, PatchWorld) and run.params.foragers == 1
-    brain, length = run.team, run.params.max_steps_per_episode
-    run.advance(cycles=(run.params.episodes - episodes) * length)
-    memory = np.zeros(0, np.float32)
-    if with_memory and isinstance(brain, RecurrentBrain):
-        memory = brain.hidden(0)
-    shape = episodes, length
-    trace = Trace(
-        actions=np.zeros(shape, np.int8),
-        rewards=np.zeros(shape),
-        memory=np.zeros((*shape, len(memory)), np.float32),
-        **{name: np.zeros((*shape, PATCHES)) for name in ("means", "elapsed", "intervals", "cues")},
-    )
-    at = Cursor()
-    at.episode = -1 if run.cycles else 0  # the next cycle closes the last unrecorded episode
-    run.team = Recorder(brain, run.world.patches, memory, trace, at)
+    """Take a lone forager's new run to its end, and record its last episodes."""
+    run.advance(cycles=(run.params.episodes - episodes) * run.params.max_steps_per_episode)
+    (brain,) = run.brains
+    has_memory = with_memory and hasattr(brain, "memory")
+    recorder = Recorder(run, episodes, brain.memory(0) if has_memory else np.zeros(0, np.float32))
+    run.cycle.team = recorder
     run.advance()
-    run.team = brain
-    return trace
+    run.cycle.team = recorder.team
+    return Trace(*(getattr(recorder, name) for name in Trace._fields))

@@ -8,177 +8,155 @@ Rewards       1 for pushing an armed patch. Every push costs `push_cost`.
 Endings       A true ending, after `max_steps_per_episode` steps.
 """
 
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from forager_abm.core.chance import shuffle
-from forager_abm.core.compiling import compilable, rule
-from forager_abm.core.params import PatchParams
-from forager_abm.core.protocols import (
-    LAST_ACTION,
-    LAST_REWARD,
-    OBS_STD,
-    PATCHES,
-    TIME,
-    WAIT,
-    Observation,
-    Row,
-)
-from forager_abm.records import Records, record, records
-from forager_abm.worlds.bodies import Body, arrive, begin_episode
+from forager_abm.core.compiling import compiled
+from forager_abm.core.picture import Picture, Rect, Shape, Text
+from forager_abm.core.protocols import Row, WorldSetup
+from forager_abm.worlds.patches.params import PatchTask
 
-ACTION_NAMES = ("push 0", "push 1", "push 2", "wait")
-FEATURES = TIME + 1
-DRAWN = -1.0  # as `obs_std`: draw it for each episode
+PATCHES = WAIT = 3
+OBS_STD, LAST_ACTION, LAST_REWARD, TIME = 3, 4, 5, 6  # in the features, after the three cues
+DRAWN = -1.0  # as `given_obs_std`: draw it for each episode
 
 
-@record
-class PatchEpisode:
-    clock: int
-    obs_std: float
-
-
-@record
-class Patch:
-    mean: float
-    elapsed: int
-    interval: int
-    cue: float
-    pushed: bool
-
-
-class PatchRules(NamedTuple):
-    mean_intervals: tuple[float, float, float]
-    interval_shape: float
-    shuffle_patches: bool
-    push_cost: float
-    obs_std: float
-    obs_std_max: float
-    cue_bins: int
-
-
-@rule
 def readiness(elapsed: Any, interval: Any) -> Any:
     """The noise-free cue, which is 1 once the patch is armed."""
     return np.minimum(elapsed / interval, 1.0)
 
 
-@compilable
-class PatchWorld(NamedTuple):
-    rules: PatchRules
-    max_steps: int
-    order: np.ndarray  # who pushes first
-    rng: np.random.Generator
-    # What an episode changes:
-    episode: PatchEpisode
-    bodies: Records
-    patches: Records
-    features: np.ndarray  # of each forager
+@compiled
+class Patches:
+    actions = ("push 0", "push 1", "push 2", "wait")
+    columns: ClassVar = {"pushes": int, "episode_obs_std": float}
+    figures: ClassVar = {
+        "reward_per_step": lambda rows: rows["reward"].sum() / rows["steps"].sum(),
+        "pushes_per_step": lambda rows: rows["pushes"].sum() / rows["steps"].sum(),
+    }
+    parameters = PatchTask
+    defaults: ClassVar = {"brain": "recurrent", "gamma": 0.9}
+    brains: ClassVar = {
+        "bayes": "worlds.patches.bayes:Bayes",
+        "oracle": "worlds.patches.oracle:Oracle",
+    }
+    model = "worlds.patches.model:PatchModel"
+    checkpoint = "best"
+    kept_in_a_change = ("obs_std",)
 
-    def resolve(self) -> None:
-        """Carry out every forager's chosen action, advance the timers, and sense."""
-        shuffle(self.order, self.rng)  # so that nobody is favoured when two push one patch
-        for turn in range(len(self.order)):
-            body = self.bodies[self.order[turn]]
-            body.reward = 0.0 if body.action == WAIT else self.push(body)
-        for index in range(PATCHES):
-            self.advance(self.patches[index])
-        self.episode.clock += 1
-        state = self.binned_cues()
-        for forager in range(len(self.bodies)):
-            body = self.bodies[forager]
-            body.acted = True
-            arrive(body, state, body.reward, self.is_over())
-            self.sense(body, self.features[forager])
+    def __init__(self, setup: WorldSetup) -> None:
+        params, foragers = setup.params, setup.foragers
+        self.rng, self.active = setup.rng, setup.active
+        self.mean_intervals, self.interval_shape = params.mean_intervals, params.interval_shape
+        self.shuffle_patches, self.push_cost = params.shuffle_patches, params.push_cost
+        self.given_obs_std = DRAWN if params.obs_std is None else params.obs_std
+        self.obs_std_max, self.length = params.obs_std_max, params.max_steps_per_episode
+        self.cue_bins, self.states = params.cue_bins, params.cue_bins**PATCHES
+        self.order = np.arange(foragers)  # who pushes first
 
-    def push(self, body: Body) -> float:
-        patch = self.patches[body.action]
-        armed = patch.elapsed >= patch.interval and not patch.pushed
-        patch.pushed = True
-        body.pushes += 1
-        return (1.0 if armed else 0.0) - self.rules.push_cost
-
-    def advance(self, patch: Patch) -> None:
-        patch.elapsed += 1
-        if patch.pushed:  # also when the push came too early
-            self.restart(patch)
-        noise = self.episode.obs_std * self.rng.standard_normal()
-        patch.cue = readiness(patch.elapsed, patch.interval) * (1 + noise)
-
-    def restart(self, patch: Patch) -> None:
-        shape = self.rules.interval_shape
-        patch.interval = max(1, round(self.rng.gamma(shape, patch.mean / shape)))
-        patch.elapsed = 0
-        patch.cue = 0.0
-        patch.pushed = False
-
-    def binned_cues(self) -> int:
-        bins, state = self.rules.cue_bins, 0
-        for index in range(PATCHES):
-            cue = min(max(self.patches[index].cue, 0.0), 1.0)
-            state = state * bins + int(cue * (bins - 1))
-        return state
-
-    def sense(self, body: Body, features: np.ndarray) -> None:
-        for index in range(PATCHES):
-            features[index] = self.patches[index].cue
-        features[OBS_STD] = self.episode.obs_std
-        features[LAST_ACTION] = body.action / WAIT
-        features[LAST_REWARD] = body.reward
-        features[TIME] = (self.episode.clock - 1) / self.max_steps
-
-    def is_over(self) -> bool:
-        return self.episode.clock >= self.max_steps
+        # What an episode changes, in each patch and for each forager:
+        self.clock, self.obs_std = 0, 0.0
+        self.means, self.cues = np.zeros(PATCHES), np.zeros(PATCHES)
+        self.elapsed, self.intervals = np.zeros(PATCHES, np.int64), np.ones(PATCHES, np.int64)
+        self.pushed = np.zeros(PATCHES, np.bool_)
+        self.senses = np.zeros((foragers, TIME + 1))
+        self.pushes = np.zeros(foragers, np.int64)
+        self.rewards, self.terminated = np.zeros(foragers), np.zeros(foragers, np.bool_)
 
     def reset(self) -> None:
         """Shuffle the means, start the timers, and settle the noise."""
-        means = self.patches["mean"]
-        for index in range(PATCHES):
-            means[index] = self.rules.mean_intervals[index]
-        if self.rules.shuffle_patches:
-            shuffle(means, self.rng)
-        for index in range(PATCHES):
-            self.restart(self.patches[index])
-        drawn = self.rng.random() * self.rules.obs_std_max
-        self.episode.obs_std = drawn if self.rules.obs_std == DRAWN else self.rules.obs_std
-        self.episode.clock = 0
-        for forager in range(len(self.bodies)):
-            begin_episode(self.bodies[forager], 0)
-            for index in range(FEATURES):
-                self.features[forager, index] = 0.0
+        for patch in range(PATCHES):
+            self.means[patch] = self.mean_intervals[patch]
+        if self.shuffle_patches:
+            shuffle(self.means, self.rng)
+        for patch in range(PATCHES):
+            self.restart(patch)
+        drawn = self.rng.random() * self.obs_std_max
+        self.obs_std = drawn if self.given_obs_std == DRAWN else self.given_obs_std
+        self.clock = 0
+        self.senses.fill(0.0)
+        self.pushes.fill(0)
 
-    def observe(self, forager: int, testing: bool) -> Observation:
-        return Observation(forager, self.bodies[forager].state, self.features[forager], testing)
+    def state(self, forager: int) -> int:
+        state = 0
+        for patch in range(PATCHES):
+            cue = min(max(self.cues[patch], 0.0), 1.0)
+            state = state * self.cue_bins + int(cue * (self.cue_bins - 1))
+        return state
+
+    def features(self, forager: int) -> np.ndarray:
+        return self.senses[forager]
+
+    def step(self, actions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Carry out every forager's action, advance the timers, and sense."""
+        shuffle(self.order, self.rng)  # so that nobody is favoured when two push one patch
+        for turn in range(len(self.order)):
+            forager = self.order[turn]
+            waits = actions[forager] == WAIT or not self.active[forager]
+            self.rewards[forager] = 0.0 if waits else self.push(forager, actions[forager])
+        for patch in range(PATCHES):
+            self.advance(patch)
+        self.clock += 1
+        for forager in range(len(self.order)):
+            self.terminated[forager] = self.clock >= self.length
+            self.sense(forager, actions[forager] if self.active[forager] else WAIT)
+        return self.rewards, self.terminated
+
+    def push(self, forager: int, patch: int) -> float:
+        armed = self.elapsed[patch] >= self.intervals[patch] and not self.pushed[patch]
+        self.pushed[patch] = True
+        self.pushes[forager] += 1
+        return (1.0 if armed else 0.0) - self.push_cost
+
+    def advance(self, patch: int) -> None:
+        self.elapsed[patch] += 1
+        if self.pushed[patch]:  # also when the push came too early
+            self.restart(patch)
+        noise = self.obs_std * self.rng.standard_normal()
+        self.cues[patch] = readiness(self.elapsed[patch], self.intervals[patch]) * (1 + noise)
+
+    def restart(self, patch: int) -> None:
+        shape = self.interval_shape
+        self.intervals[patch] = max(1, round(self.rng.gamma(shape, self.means[patch] / shape)))
+        self.elapsed[patch], self.cues[patch], self.pushed[patch] = 0, 0.0, False
+
+    def sense(self, forager: int, action: int) -> None:
+        features = self.senses[forager]
+        for patch in range(PATCHES):
+            features[patch] = self.cues[patch]
+        features[OBS_STD] = self.obs_std
+        features[LAST_ACTION] = action / WAIT
+        features[LAST_REWARD] = self.rewards[forager]
+        features[TIME] = (self.clock - 1) / self.length
 
     def report(self, forager: int, row: Row) -> None:
-        row["pushes"] = self.bodies[forager].pushes
-        row["episode_obs_std"] = self.episode.obs_std
+        row["pushes"] = self.pushes[forager]
+        row["episode_obs_std"] = self.obs_std
 
-    def pick(self: Any, copy: int) -> "PatchWorld":
-        """One world out of a stack of them."""
-        own = self.episode[copy], self.bodies[copy], self.patches[copy], self.features[copy]
-        return PatchWorld(*self[:-4] + own)
+    @staticmethod
+    def console(row: Row) -> str:
+        return f"Pushes: {row['pushes']} | Noise: {row['episode_obs_std']:.2f}"
 
-    def state_count(self) -> int:
-        return self.rules.cue_bins**PATCHES
+    def retune(self, fresh: Self, changed: set[str]) -> None:
+        """Noise that is set in mid-run holds at once."""
+        if self.given_obs_std != DRAWN:
+            self.obs_std = self.given_obs_std
 
+    def state_names(self) -> dict[str, np.ndarray]:
+        bins = np.unravel_index(np.arange(self.states), (self.cue_bins,) * PATCHES)
+        return {f"cue_{patch}_bin": bins[patch] for patch in range(PATCHES)}
 
-def patch_rules(params: PatchParams) -> PatchRules:
-    rules = PatchRules(*(getattr(params, name) for name in PatchRules._fields))
-    return rules._replace(obs_std=DRAWN) if params.obs_std is None else rules
-
-
-def make_patches(params: PatchParams, rng: np.random.Generator) -> PatchWorld:
-    world = PatchWorld(
-        rules=patch_rules(params),
-        max_steps=params.max_steps_per_episode,
-        order=np.arange(params.foragers),
-        rng=rng,
-        episode=PatchEpisode(),
-        bodies=records(params.foragers, Body),
-        patches=records(PATCHES, Patch),
-        features=np.zeros((params.foragers, FEATURES)),
-    )
-    world.reset()
-    return world
+    def picture(self) -> Picture:
+        """A gauge of each cue, which turns green when its patch is armed."""
+        shapes: list[Shape] = []
+        for patch, cue in enumerate(self.cues.clip(0, 1.5).tolist()):
+            ground = "#ddf5dd" if self.elapsed[patch] >= self.intervals[patch] else "#f5f7fa"
+            shapes += [
+                Rect(patch + 0.1, 0.4, 0.8, 1.5, ground),
+                Rect(patch + 0.25, 1.9 - cue, 0.5, cue, "#b9c2d0"),
+                Rect(patch + 0.1, 0.895, 0.8, 0.01),
+                Text(patch + 0.5, 0.2, f"Patch {patch + 1}", 0.16),
+            ]
+        return Picture(PATCHES, 2, shapes)

@@ -1,0 +1,71 @@
+"""Dyna-Q (Sutton and Barto, section 8.2)."""
+
+from typing import Any
+
+import numpy as np
+
+from forager_abm.brains.choosing import best_value
+from forager_abm.brains.q_learning import QLearning
+from forager_abm.brains.tabular import bellman_update
+from forager_abm.core.chance import below
+from forager_abm.core.compiling import compiled
+from forager_abm.core.protocols import BrainSetup, Transition
+
+OUTCOME = np.dtype(
+    [("reward", "f8"), ("next_state", "i4"), ("terminal", "?"), ("known", "?")], True
+)
+
+
+@compiled
+class DynaQ(QLearning):
+    """Q-learning that also learns a model of the world, and plans by replaying moves from it."""
+
+    def __init__(self, setup: BrainSetup) -> None:
+        super().__init__(setup)
+        self.planning_steps = setup.params.planning_steps
+        self.outcomes = np.zeros(self.q.shape, OUTCOME)  # what each state and action last led to
+        self.tried = np.zeros((self.q.size, 2), np.int32)  # those pairs, as a list
+        self.tried_count = 0
+
+    def learn(self, transition: Transition) -> None:
+        super().learn(transition)
+        self.remember(transition)
+        for _ in range(self.planning_steps):
+            self.plan()
+
+    def remember(self, transition: Transition) -> None:
+        outcome = self.outcomes[transition.state, transition.action]
+        if not outcome["known"]:
+            self.tried[self.tried_count, 0] = transition.state
+            self.tried[self.tried_count, 1] = transition.action
+            self.tried_count += 1
+        outcome["known"] = True
+        outcome["reward"] = transition.reward
+        outcome["next_state"] = transition.next_state
+        outcome["terminal"] = transition.terminated
+
+    def plan(self) -> None:
+        """Learn again from a remembered move, picked at random."""
+        pair = below(self.tried_count, self.rng)
+        state, action = self.tried[pair, 0], self.tried[pair, 1]
+        outcome = self.outcomes[state, action]
+        next_value = 0.0 if outcome["terminal"] else best_value(self.q[outcome["next_state"]])
+        self.q[state, action] = bellman_update(
+            self.q[state, action], outcome["reward"], next_value, self.alpha, self.gamma
+        )
+
+    @classmethod
+    def parameters_in_use(cls, params: Any) -> tuple[str, ...]:
+        return *super().parameters_in_use(params), "planning_steps"
+
+    def state_dict(self) -> dict[str, Any]:
+        model = {f"model.{name}": self.outcomes[name] for name in OUTCOME.names or ()}
+        return super().state_dict() | model
+
+    def load_state_dict(self, saved: dict[str, Any]) -> None:
+        super().load_state_dict(saved)
+        if "model.known" in saved:
+            for name in OUTCOME.names or ():
+                self.outcomes[name] = saved[f"model.{name}"]
+            known = np.argwhere(self.outcomes["known"])
+            self.tried[: len(known)], self.tried_count = known, len(known)

@@ -1,0 +1,18 @@
+"""Q-learning (Sutton and Barto, section 6.5)."""
+
+from forager_abm.brains.choosing import best_value
+from forager_abm.brains.tabular import TabularBrain
+from forager_abm.core.compiling import compiled
+from forager_abm.core.protocols import Transition
+
+
+@compiled
+class QLearning(TabularBrain):
+    """Looks ahead to the best next action, whatever it will really do."""
+
+    def learn(self, transition: Transition) -> None:
+        if transition.terminated:  # nothing follows a true ending
+            next_value = 0.0
+        else:
+            next_value = best_value(self.q[transition.next_state])
+        self.update(transition, next_value)

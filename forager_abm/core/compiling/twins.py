@@ -1,0 +1,66 @@
+"""Compiled twins of `portable.py`, and of a few calls to NumPy that numba lacks."""
+# numba matches the arguments of these functions to the letter, so they have no annotations.
+# ruff: noqa: ANN001, ANN202
+# mypy: allow-untyped-defs
+
+import numpy as np
+from numba.core import cgutils, types
+from numba.core.imputils import impl_ret_borrowed
+from numba.extending import intrinsic, overload, overload_attribute
+
+from forager_abm.core.compiling import portable
+
+INLINED = {"jit_options": {"forceinline": True}}
+
+
+@overload(portable.is_whole, **INLINED)
+def _is_whole(value):
+    answer = isinstance(value, types.Integer | types.Boolean)
+    return lambda value: answer
+
+
+@intrinsic
+def _read_only(typing, array):
+    kind = array.copy(readonly=True)
+    return kind(array), lambda context, builder, _, given: impl_ret_borrowed(
+        context, builder, kind, given[0]
+    )
+
+
+@overload(portable.lent, **INLINED)
+def _lent(vector):
+    if isinstance(vector, types.Array):
+        return lambda vector: _read_only(vector)
+    return lambda vector: _read_only(np.array(vector))
+
+
+@overload_attribute(types.BaseNamedTuple, "terminal", **INLINED)
+def _terminal(transition):
+    if "terminated" in transition.fields:
+        return lambda transition: transition.terminated
+
+
+@overload(np.clip, **INLINED)
+def _clip_a_number(a, a_min, a_max):
+    if all(isinstance(part, types.Number) for part in (a, a_min, a_max)):
+        return lambda a, a_min, a_max: min(max(a, a_min), a_max)
+
+
+@intrinsic
+def _move_bytes(typing, target, source):
+    def emit(context, builder, signature, given):
+        to, of = (context.make_array(target)(context, builder, array) for array in given)
+        cgutils.raw_memmove(builder, to.data, of.data, to.nitems, to.itemsize)
+
+    return types.none(target, source), emit
+
+
+@overload(np.copyto, **INLINED)
+def _copy_to(dst, src):
+    def quickly(dst, src):
+        if dst.shape != src.shape:
+            raise ValueError("np.copyto needs two arrays of one shape here")
+        _move_bytes(dst, src)
+
+    if isinstance(src, types.Array) and dst == src.copy(readonly=False) and dst.layout == "C":
+        return quickly

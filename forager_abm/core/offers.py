@@ -1,0 +1,62 @@
+"""What a world or a brain offers. Code asks this, and never which class it has."""
+
+from typing import Any
+
+import numpy as np
+
+# What a brain may list in its `needs`, and how a message puts it.
+NEEDS = {
+    "state": "a state(forager) method",
+    "features": "features",
+    "discrete": "a list of actions to choose from",
+    "outcomes": "an outcomes(state, action) method",
+}
+
+
+def is_built_in(cls: type) -> bool:
+    return (cls.__module__ or "").startswith("forager_abm.")
+
+
+def declared(cls: type, name: str) -> dict[str, Any]:
+    """A dictionary in a class's body, together with those of its bases."""
+    merged: dict[str, Any] = {}
+    for base in reversed(cls.__mro__):
+        merged |= vars(base).get(name, {})
+    return merged
+
+
+def has_transitions(world: Any) -> bool:
+    return hasattr(world, "outcomes") or hasattr(world, "transition_table")
+
+
+def is_continuous(world: Any) -> bool:
+    return bool(getattr(world, "continuous", False))
+
+
+def missing_from(world: type, brain: type) -> str | None:
+    """Something that the brain needs, and the world lacks."""
+    has = {
+        "state": hasattr(world, "state"),
+        "discrete": not is_continuous(world),
+        "outcomes": has_transitions(world),
+    }
+    return next((NEEDS[need] for need in needs_of(brain) if not has.get(need, True)), None)
+
+
+def needs_of(brain: type) -> tuple[str, ...]:
+    return getattr(brain, "needs", ())
+
+
+def may_read(brain: type, part: str) -> bool:
+    """Whether a brain might look at an observation's "state" or "features"."""
+    return part in needs_of(brain) or not is_built_in(brain)
+
+
+def table_of(brain: Any, states: int, actions: int) -> np.ndarray | None:
+    """A brain's `q`, if that has a row for each state and a column for each action."""
+    q = getattr(brain, "q", None)
+    return q if isinstance(q, np.ndarray) and q.shape == (states, actions) else None
+
+
+def brain_columns(brain: type) -> dict[str, type]:
+    return declared(brain, "columns") if hasattr(brain, "report") else {}

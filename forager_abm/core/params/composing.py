@@ -1,0 +1,167 @@
+"""The parameters of one world with its brains: theirs together, checked as one."""
+
+import copy
+import warnings
+from functools import lru_cache
+from typing import Any
+
+from pydantic import create_model
+
+from forager_abm import names
+from forager_abm.core.checkpoints import Checkpoint, load_checkpoint, shipped
+from forager_abm.core.loading import (
+    brain_names,
+    find_brain,
+    find_world,
+    label_of,
+    tidy_name,
+    world_name,
+)
+from forager_abm.core.offers import brain_columns, declared, needs_of
+from forager_abm.core.params.declaring import Params, did_you_mean
+from forager_abm.core.params.keywords import declaration, keywords_of
+from forager_abm.core.params.runs import RunParams, brain_help
+from forager_abm.core.params.tasks import Task
+
+# Flags, columns and arguments that a keyword would be mistaken for.
+RESERVED = {
+    *("rng", "seed", "world", "scenario", "episodes_per_step", "out", "force", "quiet", "help"),
+    *("run", "replicate", "episode", "forager", "steps", "reward", "cycle", "time", "running"),
+    *("brain", "checkpoint", "params", "agents", "random", "history", "render_mode", "device"),
+    *(name for name in dir(RunParams) if not name.startswith("_")),
+}
+
+
+@lru_cache(maxsize=256)
+def params_class(
+    world: type, base: type[Params] | None = None, brains: tuple[type, ...] = ()
+) -> Any:
+    """The world's parameters, with those of `base` and of these brains."""
+    task = getattr(world, "parameters", Task)
+    bases = (task, base) if base and not issubclass(base, task) else (base or task,)
+    inherited = {name: field for one in bases[::-1] for name, field in one.model_fields.items()}
+    fields: dict[str, Any] = {}
+    defaults = declared(world, "defaults")
+    for cls in (world, *brains):
+        for name, keyword in keywords_of(cls).items():
+            if name in RESERVED or name in declared(world, "columns") | brain_columns(cls):
+                raise ValueError(f"{cls.__name__}'s keyword {name} is taken: give it another name")
+            if name not in inherited:
+                fields.setdefault(
+                    name, declaration(cls, keyword, "World" if cls is world else "RL")
+                )
+            elif cls is world or len(brains) == 1:
+                defaults[name] = keyword.default
+    own = [*task.model_fields, *(name for name in keywords_of(world) if name in fields)]
+    if unknown := sorted(defaults.keys() - {*own, *inherited, *RunParams.model_fields}):
+        hint = did_you_mean(unknown[0], [*own, *RunParams.model_fields])
+        raise ValueError(f"{world.__name__}'s defaults has an unknown parameter {unknown[0]}{hint}")
+    if base and not issubclass(base, RunParams):
+        defaults = {name: defaults[name] for name in defaults if name in own}
+    for name in defaults.keys() & {*inherited, *fields}:
+        kind, field = fields.get(name) or (inherited[name].annotation, inherited[name])
+        fields[name] = kind, _with(field, default=defaults[name])
+    if base and issubclass(base, RunParams):
+        _, field = fields.get("brain", (Any, inherited["brain"]))
+        fields["brain"] = Any, _with(field, description=brain_help(brain_names(world)))
+    composed = create_model(f"{world.__name__}Params", __base__=bases, **fields)
+    composed.world, composed.world_class = world_name(world), world  # type: ignore[attr-defined]
+    composed.task_names, composed.brain_classes = tuple(own), brains  # type: ignore[attr-defined]
+    return composed
+
+
+def _with(field: Any, **changes: Any) -> Any:
+    field = copy.copy(field)
+    field._attributes_set = field._attributes_set | changes
+    for name, value in changes.items():
+        setattr(field, name, value)
+    return field
+
+
+def task_params(world: Any = names.DEFAULT_WORLD, /, **given: Any) -> Task:
+    return params_class(find_world(world)).of(given)  # type: ignore[no-any-return]
+
+
+def listed_brains(given: Any) -> list[Any]:
+    """Whatever form `brain` is given in, a list of names and classes."""
+    is_text = type(given) is str
+    listed = given.split(",") if is_text else given
+    return list(map(tidy_name, listed if isinstance(listed, list | tuple) and listed else [listed]))
+
+
+def default_brain(world: type) -> str:
+    """The world's own choice, or else the first that suits it."""
+    return str(declared(world, "defaults").get("brain") or brain_names(world)[0])
+
+
+def run_params(world: Any = names.DEFAULT_WORLD, /, **given: Any) -> RunParams:
+    """A run's parameters. A checkpoint is loaded, and brings its brain and its task."""
+    world = find_world(world)
+    saved = None
+    if given.get("checkpoint") is not None:
+        saved = given["checkpoint"] = load_checkpoint(given["checkpoint"], world)
+    if saved and "brain" not in given and saved.brain not in brain_names(world):
+        raise ValueError(
+            f"checkpoint {saved} was made by {saved.brain}: give that, or another brain"
+        )
+    kinds = listed_brains(given.get("brain", saved.brain if saved else default_brain(world)))
+    classes = {kind: find_brain(kind, world) for kind in _hashable(kinds)}
+    kind = params_class(world, RunParams, tuple(classes.values()))
+    _refuse_unclear_defaults(kind, given)
+    brought = kind.from_checkpoint(saved.settings["params"]) if saved else {}
+    if not saved and any("checkpoint" in needs_of(brain) for brain in classes.values()):
+        default = getattr(world, "checkpoint", None)
+        saved = given["checkpoint"] = default and shipped(default)
+    params = kind.of(given | {"brain": tuple(kinds)}, brought)
+    if saved:
+        _check_checkpoint(saved, params)
+    return params  # type: ignore[no-any-return]
+
+
+def _hashable(kinds: list[Any]) -> list[Any]:
+    for kind in kinds:
+        if not isinstance(kind, str | type):
+            raise ValueError(f"brain: give a brain's name or its class, not {kind!r:.80}")
+    return kinds
+
+
+def _refuse_unclear_defaults(kind: Any, given: dict[str, Any]) -> None:
+    """A parameter has one value in a run, so brains that differ on its default need it given."""
+    for brain in kind.brain_classes if len(kind.brain_classes) > 1 else ():
+        for name, keyword in keywords_of(brain).items():
+            if name not in given and keyword.default != kind.model_fields[name].default:
+                raise ValueError(f"the brains have different defaults for {name}: give its value")
+
+
+def _check_checkpoint(saved: Checkpoint, params: RunParams) -> None:
+    name = f"checkpoint {saved}"
+    networks = [brain for brain in params.brain_classes if "checkpoint" in needs_of(brain)]
+    tables = [
+        brain for brain in params.brain_classes if not needs_of(brain) or hasattr(brain, "learn")
+    ]
+    if (networks or not tables) if saved.is_table else not networks:
+        wanted = ",".join(map(label_of, params.brain))
+        raise ValueError(f"{name} holds a {saved.brain} brain, but brain is {wanted}")
+    if unfinished := saved.settings.get("unfinished"):
+        _say(f"{name} is from unfinished training, at iteration {unfinished['iteration']}")
+    theirs = _task_of(saved, params.world_class)
+    if saved.is_table:
+        if theirs.table_layout() != params.table_layout():
+            layouts = theirs.table_layout(), params.table_layout()
+            raise ValueError("{} is for {}, not {}".format(name, *layouts))
+    elif new := ["world"] * (saved.world != params.world) + params.new_to(theirs):
+        _say(f"{name} was trained with another {', '.join(new)}, so it may do poorly here")
+
+
+@lru_cache(maxsize=64)
+def _task_of(saved: Checkpoint, world: type) -> Task:
+    kind = params_class(world)
+    return kind(**kind.from_checkpoint(saved.settings["params"]))  # type: ignore[no-any-return]
+
+
+class CheckpointWarning(UserWarning):
+    """A saved brain is used in a way that its user may not expect."""
+
+
+def _say(text: str) -> None:
+    warnings.warn(text, CheckpointWarning, stacklevel=1)  # from one place, so it is shown once

@@ -1,0 +1,1 @@
+"""Value iteration, for any world that offers its transitions."""

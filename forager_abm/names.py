@@ -1,0 +1,45 @@
+"""The table of built-in names. Nothing else outside a world's folder names that world."""
+
+from pkgutil import resolve_name
+from typing import Any
+
+WORLDS = {
+    "grid": "worlds.grid:Grid",
+    "patches": "worlds.patches:Patches",
+}
+DEFAULT_WORLD, DEFAULT_WORLD_TO_TRAIN = "grid", "patches"
+
+BRAINS = {
+    "q-learning": "brains.q_learning:QLearning",
+    "sarsa": "brains.sarsa:Sarsa",
+    "dyna-q": "brains.dyna_q:DynaQ",
+    "recurrent": "brains.recurrent:Recurrent",
+    "random": "brains.random_choice:RandomChoice",
+    "optimal": "brains.optimal:Optimal",
+}
+"""For any world that has what they need. A world's own are in its `brains`."""
+
+CHECKPOINTS = {
+    "best": "worlds/patches/checkpoints/best",
+    "early": "worlds/patches/checkpoints/early",
+    "grid": "worlds/grid/checkpoints/grid",
+}
+
+EXPORTS = {
+    "Grid": WORLDS["grid"],
+    "GridModel": "worlds.grid.model:GridModel",
+    "Patches": WORLDS["patches"],
+    "PatchModel": "worlds.patches.model:PatchModel",
+    "Study": "worlds.patches.analysis.study:Study",
+    "analyze": "worlds.patches.analysis.report:analyze",
+}
+"""What the worlds add to `from forager_abm import ...`."""
+
+COMMANDS = {
+    "analyze": ("worlds.patches.analysis.command:analyze", "The patch task's figures, and a page."),
+}
+
+
+def load(entry: str) -> Any:
+    """What an entry of these tables stands for."""
+    return resolve_name(f"forager_abm.{entry}")

@@ -1,0 +1,50 @@
+"""The grid in GAMA's colours."""
+
+import math
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from forager_abm.core.picture import Cells, Disc, Picture, Shape, Text
+from forager_abm.worlds.grid.maps import COIN, FOOD, HOLE, LETTERS, OBSTACLE, PIT, START
+
+if TYPE_CHECKING:
+    from forager_abm.worlds.grid.rules import Grid
+
+FORAGER = "#0000ff"
+PALETTE = ("#ffffff", "#3c3c3c", "#7a2618", "#1d3557", "#f1e3c6")  # the last is for a new letter
+ITEMS = {FOOD: (0.46, "#32b432"), COIN: (0.28, "#e8b400")}
+CODES = np.full(256, len(PALETTE) - 1, np.uint8)
+CODES[list(LETTERS.encode())] = 0
+CODES[[OBSTACLE, PIT, HOLE]] = 1, 2, 3
+
+
+def picture(world: "Grid") -> Picture:
+    codes = CODES[world.terrain]
+    shapes: list[Shape] = [Cells(codes.reshape(world.height, -1), PALETTE, are_states=True)]
+
+    def middles(where: np.ndarray) -> list[tuple[float, float]]:
+        return [(cell % world.width + 0.5, cell // world.width + 0.5) for cell in where.tolist()]
+
+    for letter, (radius, colour) in ITEMS.items():
+        shapes += [
+            Disc(*at, radius, colour) for at in middles(np.flatnonzero(world.terrain == letter))
+        ]
+    shapes += [
+        Text(x - 0.33, y - 0.3, "S", 0.26)
+        for x, y in middles(np.flatnonzero(world.terrain == START))
+    ]
+    new = np.flatnonzero(codes == len(PALETTE) - 1)
+    shapes += [
+        Text(*at, chr(letter), 0.5)
+        for at, letter in zip(middles(new), world.terrain[new], strict=True)
+    ]
+
+    count = len(world.cells)
+    apart, radius = (0.16, 0.24) if count > 1 else (0, 0.3)  # so that two in one cell both show
+    for forager, (x, y) in enumerate(middles(world.cells)):
+        turn = 2 * math.pi * forager / count
+        shapes.append(
+            Disc(x + apart * math.cos(turn), y + apart * math.sin(turn), radius, FORAGER, forager)
+        )
+    return Picture(world.width, world.height, shapes)
