@@ -4,10 +4,12 @@ import json
 import os
 import secrets
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 type PathLike = str | os.PathLike[str]
+
+LOCK_FILE = ".writing.lock"
 
 
 def decode(data: bytes) -> str:
@@ -34,7 +36,8 @@ def refuse_to_overwrite(path: PathLike, force: bool, folder: bool = False) -> No
         raise ValueError(
             f"{path} is in the way: it is not a {'folder' if folder else 'plain file'}"
         )
-    if not force and path.exists() and (not folder or any(path.iterdir())):
+    is_used = path.exists() and (not folder or set(path.iterdir()) - {path / LOCK_FILE})
+    if is_used and not force:
         raise FileExistsError(
             f"{path} already exists: choose another name, "
             "or replace it with --force (force=True in Python)"
@@ -43,6 +46,30 @@ def refuse_to_overwrite(path: PathLike, force: bool, folder: bool = False) -> No
     nearest = next(place for place in places if place.exists())
     if not nearest.is_dir() or not os.access(nearest, os.W_OK):
         raise ValueError(f"cannot write {path}: {nearest} is not a folder that can be written to")
+
+
+@contextmanager
+def sole_writer(path: PathLike, force: bool = True, folder: bool = False) -> Iterator[None]:
+    """Claim a file or folder for results. A second claim is refused until this one ends or dies."""
+    from filelock import FileLock, Timeout
+
+    refuse_to_overwrite(path, force, folder)
+    place = Path(path).resolve()
+    lock = place / LOCK_FILE if folder else place.with_name(f".{place.name}{LOCK_FILE}")
+    lock.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        claim = FileLock(lock).acquire(blocking=False)
+    except Timeout:
+        raise FileExistsError(
+            f"another command is writing to {path}: wait for it, or choose another name"
+        ) from None
+    with claim:
+        try:
+            refuse_to_overwrite(path, force, folder)  # another may have finished just now
+            yield
+        finally:
+            with suppress(OSError):  # Windows keeps an open file
+                lock.unlink()
 
 
 @contextmanager

@@ -2,6 +2,7 @@
 
 import shlex
 import sys
+import warnings
 from pathlib import Path
 from typing import Any
 
@@ -36,18 +37,28 @@ def _add_train_command(world: str, flags_type: Any) -> None:
         save_every
             Seconds between checkpoints.
         force
-            Start afresh, and replace what is in the folder.
+            Replace what is in the folder, unless it is this same training, unfinished.
         """
         settings = given(flags)
         TRAININGS[world](**settings)  # a mistake is reported before torch is loaded
 
         from forager_abm.neural import training
 
-        trained = training.train(
-            world, seed=seed, out=out, force=force, device=device, save_every=save_every, **settings
-        )
+        with warnings.catch_warnings(action="ignore", category=training.NotLearntWarning):
+            trained = training.train(
+                world,
+                seed=seed,
+                out=out,
+                force=force,
+                device=device,
+                save_every=save_every,
+                **settings,
+            )
+        if trained.shortfall:
+            print(f"forager: {trained.shortfall}", file=sys.stderr)
         hint = ["forager", "run", world, "--checkpoint", str(out)]
-        hint += ["--map", settings["map"]] if "map" in settings else []
+        for name in ("map", "start", "food"):
+            hint += [f"--{name}", settings[name]] if name in settings else []
         print(f"Seed {trained.seed}. Try: {shlex.join(hint)}", file=sys.stderr)
 
 

@@ -67,4 +67,5 @@ class LayerOptimizer(nn.Module):
 
 
 def _eigenvectors(spread: Tensor) -> Tensor:
-    return torch.linalg.eigh(spread.double().nan_to_num()).eigenvectors.float()
+    """Found on the CPU, since Apple's GPU has no float64."""
+    return torch.linalg.eigh(spread.cpu().double().nan_to_num()).eigenvectors.float().to(spread)

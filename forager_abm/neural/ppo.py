@@ -39,6 +39,17 @@ def estimate_advantages(
     return advantages
 
 
+def rarity(observations: np.ndarray, live: np.ndarray) -> np.ndarray:
+    """For each step, 1 / √(the steps in this batch that led to the same observation), centred."""
+    seen = observations[live]
+    whole_rows = seen.view(f"V{seen[0].nbytes}").ravel()
+    _, kind, counts = np.unique(whole_rows, return_inverse=True, return_counts=True)
+    bonus = np.zeros(live.shape, np.float32)
+    bonus[live] = counts[kind] ** -0.5
+    bonus[live] -= bonus[live].mean()  # or it would pay never to end an episode
+    return bonus
+
+
 class PPO:
     def __init__(self, settings: Training, seed: int, device: torch.device) -> None:
         self.settings, self.device, self.iteration = settings, device, 0
@@ -60,10 +71,14 @@ class PPO:
         ).to(device)
         self.memory = self.network.blank_memory(count)
 
+    @property
+    def share_left(self) -> float:
+        """What annealing leaves of the learning rate. The bonuses fall as its square."""
+        return 1 - self.iteration / self.settings.total_iterations if self.settings.anneal else 1.0
+
     def iterate(self) -> dict[str, float]:
         """One iteration, and its figures for the training log."""
-        settings = self.settings
-        left = 1 - self.iteration / settings.total_iterations if settings.anneal else 1.0
+        settings, left = self.settings, self.share_left
         losses = self.improve(
             self.collect(), settings.learning_rate * left, settings.entropy * left**2
         )
@@ -81,6 +96,11 @@ class PPO:
             "reward_per_step": float(self.rollout.rewards[self.rollout.live].mean()),
             "episode_reward": bodies["episode_reward"][whole].mean() if whole.any() else np.nan,
         }
+
+    def found_something(self) -> bool:
+        """Whether the last rollout held a true ending or a positive reward."""
+        rollout = self.rollout
+        return bool((rollout.terminal | (rollout.rewards > 0))[rollout.live].any())
 
     @torch.no_grad()
     def collect(self) -> Batch:
@@ -100,8 +120,12 @@ class PPO:
 
         inputs, actions, rewards, terminal, live = map(self.tensor, rollout)
         value = torch.stack([*values, self.network.step(inputs[-1], memory)[1]])
+        rewards = rewards * settings.reward_factor
+        if settings.novelty:
+            bonus = self.tensor(rarity(rollout.inputs[1:], rollout.live))
+            rewards += settings.novelty * self.share_left**2 * bonus
         advantages = estimate_advantages(
-            rewards * settings.reward_scale,
+            rewards,
             value,
             terminal,
             live,

@@ -1,8 +1,9 @@
 """`train`: runs PPO to the end of its budget, and keeps the work safe on the way."""
 
 import time
+import warnings
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -20,9 +21,10 @@ from forager_abm.checkpoints import (
     Checkpoint,
     load_checkpoint,
 )
-from forager_abm.files import PathLike, refuse_to_overwrite, write_text
+from forager_abm.files import PathLike, refuse_to_overwrite, sole_writer, write_text
 from forager_abm.neural.ppo import PPO
 from forager_abm.neural.snapshots import restore_snapshot, take_snapshot, weights_of
+from forager_abm.neural.verdict import NotLearntWarning, shortfall
 from forager_abm.params import Seed, choose_seed, of_world
 from forager_abm.params.training import TRAININGS, Training
 
@@ -43,6 +45,7 @@ class Trained:
     checkpoint: Checkpoint  # give it to a model as `checkpoint=`
     log: pd.DataFrame  # one row for each iteration
     seed: int
+    shortfall: str | None  # if it has not learnt its task, what shows that
 
 
 def train(
@@ -64,15 +67,18 @@ def train(
     """
     training = of_world(world, TRAININGS)(**settings)
     folder = None if out is None else Path(out)
-    unfinished = _unfinished(folder, training, seed) if folder and not force else None
-    seed = unfinished.settings["seed"] if unfinished else choose_seed(seed)
-    with _threads(training.threads):
-        trainer, log = PPO(training, seed, _choose_device(device)), []
+    chosen_device = _choose_device(device)
+    with sole_writer(folder, folder=True) if folder else nullcontext(), _threads(training.threads):
+        unfinished = _unfinished(folder, training, settings, seed, force) if folder else None
+        if unfinished:
+            training = training.but(**_first_defaults(unfinished, settings))
+        seed = unfinished.settings["seed"] if unfinished else choose_seed(seed)
+        trainer, log = PPO(training, seed, chosen_device), []
         if unfinished:
             restore_snapshot(trainer, unfinished.arrays, unfinished.settings["unfinished"])
             log = unfinished.arrays["log"].tolist()
         began, saved_at = time.monotonic() - (log[-1][2] if log else 0), -np.inf
-        done, total = trainer.iteration, training.total_iterations
+        done, total, last_find = trainer.iteration, training.total_iterations, 0
         bar = tqdm(range(done, total), "Training", total, initial=done, disable=not progress)
         for _ in bar:
             if folder and time.monotonic() - saved_at >= save_every:
@@ -80,24 +86,33 @@ def train(
                 saved_at = time.monotonic()
             row = trainer.iterate() | {"seconds": round(time.monotonic() - began, 3)}
             log.append([row[name] for name in LOG_COLUMNS])
+            last_find = trainer.iteration if trainer.found_something() else last_find
             bar.set_postfix_str(f"{row['reward_per_step']:.3f} a step", refresh=False)
             if on_iteration:
                 on_iteration(row)
-    trained = Trained(_checkpoint(trainer, seed), _log_frame(log), seed)
-    if folder:
-        write_text(folder / LOG_FILE, trained.log.to_csv(index=False, lineterminator="\n"))
-        _draw_curve(trained.log, world, folder / CURVE_FILE)
-        trained.checkpoint.save(folder)
+        frame = _log_frame(log)
+        trained = Trained(_checkpoint(trainer, seed), frame, seed, shortfall(frame, last_find))
+        if folder:
+            write_text(folder / LOG_FILE, frame.to_csv(index=False, lineterminator="\n"))
+            _draw_curve(frame, world, folder / CURVE_FILE)
+            trained.checkpoint.save(folder)
+    if trained.shortfall:
+        warnings.warn(trained.shortfall, NotLearntWarning, stacklevel=2)
     return trained
 
 
-def _unfinished(folder: Path, training: Training, seed: Seed) -> Checkpoint | None:
-    """The interrupted training that this call repeats. Anything else there is left alone."""
-    if (folder / BRAIN_FILE).exists():
-        saved = load_checkpoint(folder, training.world)
-        if "unfinished" in saved.settings:
-            theirs = saved.settings["params"] | {"seed": saved.settings["seed"]}
-            mine = training.plain() | ({} if seed is None else {"seed": choose_seed(seed)})
+def _unfinished(
+    folder: Path, training: Training, given: dict[str, Any], seed: Seed, force: bool
+) -> Checkpoint | None:
+    """The interrupted training that this call repeats. Only `force` replaces anything else."""
+    with suppress(ValueError, FileExistsError) if force else nullcontext():
+        saved = load_checkpoint(folder, training.world) if (folder / BRAIN_FILE).exists() else None
+        if saved and "unfinished" in saved.settings:
+            earlier = _first_defaults(saved, given)
+            theirs = {"novelty": 0} | saved.settings["params"] | {"seed": saved.settings["seed"]}
+            mine = (
+                training.plain() | earlier | ({} if seed is None else {"seed": choose_seed(seed)})
+            )
             if changed := [name for name in mine if mine[name] != theirs.get(name)]:
                 raise FileExistsError(
                     f"{folder} holds unfinished training with another {', '.join(changed)}: "
@@ -105,8 +120,19 @@ def _unfinished(folder: Path, training: Training, seed: Seed) -> Checkpoint | No
                 )
             return saved
     for name in (BRAIN_FILE, SETTINGS_FILE, LOG_FILE, CURVE_FILE):
-        refuse_to_overwrite(folder / name, force=False)
+        refuse_to_overwrite(folder / name, force)
     return None
+
+
+def _first_defaults(saved: Checkpoint, given: dict[str, Any]) -> dict[str, Any]:
+    """Training begun by 0.1.0, which had no `novelty`, keeps the defaults that it began with."""
+    params = saved.settings["params"]
+    if "novelty" in params:
+        return {}
+    kept = {"novelty": 0} | {
+        name: params[name] for name in ("gae_lambda", "entropy", "reward_scale")
+    }
+    return {name: value for name, value in kept.items() if name not in given}
 
 
 def _checkpoint(trainer: PPO, seed: int) -> Checkpoint:
@@ -141,11 +167,17 @@ def _draw_curve(log: pd.DataFrame, world: str, path: Path) -> None:
 
 
 def _choose_device(name: str | None) -> torch.device:
+    """The device that was asked for. Otherwise CUDA if there is one that works, or the CPU."""
     try:
         device = torch.device(name or ("cuda" if torch.cuda.is_available() else "cpu"))
-        torch.zeros(1, device=device).cpu()
+        sample = torch.ones(2, 2, device=device)
+        (sample @ sample).cpu()
     except (RuntimeError, AssertionError, ImportError) as error:
-        raise ValueError(f"device {name} cannot be used: {str(error).splitlines()[0]}") from None
+        problem = f"device {name or 'cuda'} cannot be used: {str(error).partition('\n')[0]}"
+        if name:
+            raise ValueError(problem) from None
+        warnings.warn(f"{problem}. Training on the CPU instead", stacklevel=3)
+        return torch.device("cpu")
     return device
 
 

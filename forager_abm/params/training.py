@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import model_validator
 
+from forager_abm.maps import COIN, FOOD, HOLE, PIT
 from forager_abm.params.declaring import Share, Tidied, declare
 from forager_abm.params.runs import WORLDS, RunParams
 from forager_abm.params.tasks import GridTask, PatchTask, Task
@@ -42,7 +43,10 @@ FAST = {
         "worlds": 128,
         "minibatches": 2,
         "gamma": 0.99,
-        "reward_scale": 0.02,
+        "gae_lambda": 0.95,
+        "entropy": 0.3,
+        "novelty": 0.5,
+        "reward_scale": None,
     },
 }
 
@@ -78,13 +82,18 @@ class Training(Task):
     )
     learning_rate: float = declare(0.015, "The optimizer's step size.", ge=0, le=10)
     adam_eps: float = declare(1e-8, "Adam's epsilon.", gt=0)
-    anneal: bool = declare(True, "Let the learning rate and the entropy bonus fall to 0.")
+    anneal: bool = declare(True, "Let the learning rate and both bonuses fall to 0.")
     gamma: Share = declare(0.9, "Discount factor.")
     gae_lambda: Share = declare(0.7, "Lambda of generalised advantage estimation.")
     clip: float = declare(0.2, "How far PPO lets a probability ratio stray from 1.", gt=0)
     entropy: float = declare(0.005, "Weight of the entropy bonus.", ge=0)
+    novelty: float = declare(
+        0, "Bonus for an observation that is rare in its batch, beside the scaled reward.", ge=0
+    )
     value_weight: float = declare(0.5, "Weight of the value loss.", ge=0)
-    reward_scale: float = declare(1, "Rewards are multiplied by this for learning.", gt=0)
+    reward_scale: float | None = declare(
+        1, "Rewards are multiplied by this for learning. None makes the largest 2.", gt=0
+    )
     normalize_advantages: bool = declare(True, "Standardise the advantages of each batch.")
     max_grad_norm: float = declare(0, "Clip the gradient's norm to this. 0 does not clip.", ge=0)
     threads: int = declare(
@@ -123,6 +132,15 @@ class Training(Task):
     def total_iterations(self) -> int:
         return self.iterations or math.ceil(self.steps / self.batch_steps)
 
+    @property
+    def largest_reward(self) -> float:
+        """In size, whatever its sign."""
+        return 1
+
+    @property
+    def reward_factor(self) -> float:
+        return self.reward_scale or 2 / (self.largest_reward or 1)
+
     def task_params(self, **more: Any) -> RunParams:
         """The parameters of a run on the same task."""
         run = WORLDS[self.world]
@@ -131,6 +149,13 @@ class Training(Task):
 
 class GridTraining(GridTask, Training):
     """Train on the grid. Its fast preset differs: see the reference page."""
+
+    @property
+    def largest_reward(self) -> float:
+        pit = self.pit_reward
+        rewards = {FOOD: self.food_reward, COIN: self.coin_reward, PIT: pit, HOLE: pit}
+        on_the_map = (reward for letter, reward in rewards.items() if letter in self.map.cells)
+        return max(map(abs, (self.step_reward, self.bump_reward, *on_the_map)))
 
 
 class PatchTraining(PatchTask, Training):

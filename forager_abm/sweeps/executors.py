@@ -7,8 +7,9 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Generator, Iterator
-from concurrent.futures import BrokenExecutor
+from concurrent.futures import BrokenExecutor, CancelledError
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 import cloudpickle
@@ -63,7 +64,7 @@ def harvests(
         waiting: deque[Any] = deque()
         while pacer.left or waiting:
             while pacer.left and len(waiting) < 4 * count():
-                waiting.append(submit(_unpack_and_run, _pack(pacer.cut()), CODE))
+                waiting.append(submit(_pack(pacer.cut()), CODE))
             yield pacer.note(waiting.popleft().result())
 
 
@@ -92,7 +93,7 @@ def _pack(chunk: Chunk) -> bytes:
             cloudpickle.unregister_pickle_by_value(module)
 
 
-def _unpack_and_run(packed: bytes, fingerprint: str) -> Harvest:
+def unpack_and_run(packed: bytes, fingerprint: str) -> Harvest:
     if fingerprint != CODE:
         raise ValueError("a worker has other code than this machine: install the same on all")
     return run_chunk(cloudpickle.loads(packed))
@@ -105,7 +106,7 @@ def _pool(workers: int) -> Iterator[tuple[Submit, Callable[[], int]]]:
         workers, timeout=60, initializer=_follow_parent, initargs=(os.getpid(),), env=ONE_THREAD
     )
     try:
-        yield pool.submit, lambda: workers
+        yield partial(pool.submit, unpack_and_run), lambda: workers
     except BrokenExecutor:
         raise ChildProcessError("a worker was killed: run the same command to carry on") from None
     finally:
@@ -129,15 +130,32 @@ def _follow_parent(parent: int) -> None:
 def _cluster(address: str) -> Iterator[tuple[Submit, Callable[[], int]]]:
     try:
         from distributed import Client, KilledWorker
+        from distributed.client import ClosedClientError
     except ImportError:
         raise ImportError('--scheduler needs Dask: pip install ".[dask]"') from None
-    with Client(address, timeout=10, set_as_default=False) as client:
-        if not client.nthreads():
-            print(f"Waiting for a worker to join {address}", file=sys.stderr)
+
+    def run_there(packed: bytes, fingerprint: str) -> Any:
+        """An inner function travels by value, so it also runs where the package is missing."""
         try:
+            from forager_abm.sweeps.executors import unpack_and_run
+        except ImportError as error:
+            raise ImportError(
+                f"a Dask worker cannot import forager_abm ({error}): install it on every worker, "
+                "then run the same command to carry on"
+            ) from None
+        return unpack_and_run(packed, fingerprint)
+
+    with Client(address, timeout=10, set_as_default=False) as client:
+        try:
+            if not client.nthreads():
+                print(f"Waiting for a worker to join {address}", file=sys.stderr)
             yield (
-                lambda *call: client.submit(*call, pure=False),
+                partial(client.submit, run_there, pure=False),
                 lambda: max(1, sum(client.nthreads().values())),
             )
         except KilledWorker as error:
             raise ChildProcessError(f"Dask gave up on a chunk of runs: {error}") from None
+        except (CancelledError, ClosedClientError, OSError):
+            raise ConnectionError(
+                f"the scheduler at {address} was lost: run the same command to carry on"
+            ) from None
