@@ -27,10 +27,10 @@ def read_rows(text: str, letters: str, name: str, max_side: int) -> list[str]:
         text = text.translate(_dialect(text, letters))
     if not re.search(r"[^\s,;]", text):
         raise ValueError(f"{name} is empty")
-    lines = _without_margins(dict(enumerate(text.splitlines(), 1)))
+    blanks_are_floor = "." not in text
+    lines = _without_margins(dict(enumerate(text.splitlines(), 1)), blanks_are_floor)
     if max(len(lines), *map(len, lines.values())) > 20 * max_side:  # whatever its separators
         raise ValueError(f"{name} is far past the limit of {max_side} by {max_side} cells")
-    blanks_are_floor = "." not in text
     rows = _sheet(lines, blanks_are_floor, name) or _drawing(lines, blanks_are_floor, name)
     width, height = len(rows[min(rows)]), len(rows)
     size = f"{name} is {width} by {height} cells"
@@ -69,9 +69,12 @@ def _dialect(text: str, letters: str) -> dict[int, int]:
     return {} if "F" in used or "G" in letters else str.maketrans("G", "F")
 
 
-def _without_margins(lines: Lines) -> Lines:
-    """From the first line that holds a letter to the last."""
+def _without_margins(lines: Lines, blanks_are_floor: bool) -> Lines:
+    """From the first line that holds a letter, or is a whole row of floor, to the last."""
     filled = [number for number, line in lines.items() if re.search(r"[^\s,;]", line)]
+    if blanks_are_floor:
+        floor = " " * len(lines[filled[0]])
+        filled = sorted({*filled, *(number for number, line in lines.items() if line == floor)})
     return {number: lines[number] for number in range(filled[0], filled[-1] + 1)}
 
 

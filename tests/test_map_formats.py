@@ -28,6 +28,7 @@ def rows_of(source, **places):
         ("S \n F\n", {}, "S. .F", 2),
         ("S,#\n,\nF,#\n", {}, "S# .. F#", 2),
         ("\tS\t\t#\n\t\t\t\n\t#\t\tF\n", {}, "S.# ... #.F", 4),
+        (["   ", "S#F"], {}, "... S#F", 4),
         (["S.", "#F"], {}, "S. #F", 2),
         ("SFFH\nFHFF\nFFFG\n", {}, "S..H .H.. ...F", 5),
         ("S.#\n..G\n", {}, "S.# ..F", 3),

@@ -92,7 +92,7 @@ class Training(Task):
     )
     value_weight: float = declare(0.5, "Weight of the value loss.", ge=0)
     reward_scale: float | None = declare(
-        1, "Rewards are multiplied by this for learning. None makes the largest 2.", gt=0
+        1, "Rewards are multiplied by this for learning. Unset, the largest becomes 2.", gt=0
     )
     normalize_advantages: bool = declare(True, "Standardise the advantages of each batch.")
     max_grad_norm: float = declare(0, "Clip the gradient's norm to this. 0 does not clip.", ge=0)
