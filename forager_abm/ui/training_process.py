@@ -3,7 +3,7 @@
 import json
 import sys
 
-from forager_abm import train
+from forager_abm.neural.training import train
 
 if __name__ == "__main__":
     folder, settings = sys.argv[1:]
