@@ -11,7 +11,7 @@ _PUBLIC = {
     "check_brain": "checking:check_brain",
     "check_world": "checking:check_world",
     "compiled": "core.compiling:compiled",
-    "solve": "core.solving.optimum:solve",
+    "solve": "core.solving.solve:solve",
     "sweep": "sweeps:sweep",
     "train": "training.training:train",
 } | names.EXPORTS

@@ -61,8 +61,12 @@ class Environment:
         return int(self.actions[forager])
 
     def step(self) -> None:
-        """Carry out the chosen actions. The outcomes of those who sit out are not counted."""
+        """Carry out the chosen actions."""
         rewards, terminated = self.world.step(self.actions)
+        self.record(rewards, terminated)
+
+    def record(self, rewards: np.ndarray, terminated: np.ndarray) -> None:
+        """The outcomes of those who sit out are not counted."""
         for forager in range(len(self.active)):
             if self.active[forager]:
                 self.rewards[forager] = reward = rewards[forager]

@@ -37,7 +37,7 @@ class ForagerModel(mesa.Model):
         if cls is ForagerModel and (
             own := getattr(find_world(world or names.DEFAULT_WORLD), "model", None)
         ):
-            cls = names.load(own) if world else cls  # noqa: PLW0642
+            cls = names.load(own) if world else cls
         return super().__new__(cls)
 
     def __init__(

@@ -8,7 +8,7 @@ import numpy as np
 
 from forager_abm.core.blaming import UserCodeError
 from forager_abm.core.chance import stream
-from forager_abm.core.compiling.calling import at_speed
+from forager_abm.core.compiling.calling import Caller
 from forager_abm.core.cycle import Cycle
 from forager_abm.core.environment import IllegalActionError
 from forager_abm.core.guarding import Guard
@@ -107,7 +107,7 @@ class Run:
             return
         block = 1 + 64 // self.params.foragers
         try:
-            with self.guard, at_speed(self.cycle, self.guard.compiles) as call:
+            with self.guard, Caller(self.cycle, self.guard.compiles) as call:
                 while left > 0:
                     began = time.perf_counter()
                     if call("run", count := min(block, left), last):

@@ -1,13 +1,15 @@
-"""The two worlds for other RL libraries: thin adapters over the same rules.
+"""Any world for other RL libraries: thin adapters over the same rules.
 
-gymnasium.make("forager_abm.envs:forager/Grid-v0", map="cliff")
-gymnasium.make("forager_abm.envs:forager/Patches-v0", obs_std=0.4)
-forager_abm.envs.parallel.parallel_env("grid", map="orchard")  # PettingZoo
+`gymnasium.make("forager_abm.envs:forager/World-v0", world=MyWorld)` takes any world, and each
+built-in one has an id of its own. `forager_abm.envs.parallel.parallel_env` is for PettingZoo.
 """
 
 import gymnasium
 
-for _name, _world in (("Grid", "grid"), ("Patches", "patches")):
-    gymnasium.register(
-        f"forager/{_name}-v0", "forager_abm.envs.single:ForagerEnv", kwargs={"world": _world}
-    )
+from forager_abm.names import WORLDS
+
+ENTRY = "forager_abm.envs.single:ForagerEnv"
+
+gymnasium.register("forager/World-v0", ENTRY)
+for _world in WORLDS:
+    gymnasium.register(f"forager/{_world.capitalize()}-v0", ENTRY, kwargs={"world": _world})

@@ -6,22 +6,21 @@ import numpy as np
 from gymnasium import spaces
 from pettingzoo import ParallelEnv
 
-from forager_abm.envs.stage import METADATA, Outcome, Stage
-from forager_abm.core.protocols import ACTIONS
+from forager_abm.envs.adapter import METADATA, Adapter, Outcome
 
 
 class ForagersEnv(ParallelEnv):
-    """Agents are `forager_0`, `forager_1` and so on. One that has eaten leaves the episode."""
+    """Agents are `forager_0`, `forager_1` and so on. One that terminates leaves the episode."""
 
     metadata = METADATA
 
-    def __init__(self, world: str, render_mode: str | None = None, **parameters: Any) -> None:
-        self.stage, self.render_mode = Stage(world, render_mode, parameters), render_mode
-        self.index = {f"forager_{index}": index for index in range(self.stage.params.foragers)}
+    def __init__(self, world: Any, render_mode: str | None = None, **parameters: Any) -> None:
+        self.adapter, self.render_mode = Adapter(world, render_mode, parameters), render_mode
+        self.index = {f"forager_{index}": index for index in range(self.adapter.params.foragers)}
         self.possible_agents = list(self.index)
         self.agents: list[str] = []
-        self.observation_spaces = {agent: self.stage.observation_space() for agent in self.index}
-        self.action_spaces = {agent: spaces.Discrete(ACTIONS) for agent in self.index}
+        self.observation_spaces = {agent: self.adapter.observation_space() for agent in self.index}
+        self.action_spaces = {agent: self.adapter.action_space() for agent in self.index}
 
     def observation_space(self, agent: str) -> spaces.Space:
         return self.observation_spaces[agent]
@@ -30,16 +29,22 @@ class ForagersEnv(ParallelEnv):
         return self.action_spaces[agent]
 
     def reset(self, seed: int | None = None, options: Any = None) -> tuple[dict, dict]:
-        self.stage.reset(self.stage.world.rng if seed is None else np.random.default_rng(seed))
+        self.adapter.reset(
+            self.adapter.rng if seed is None else np.random.default_rng(seed), self._known(options)
+        )
         self.agents = self.possible_agents.copy()
-        observations = {agent: self.stage.observe(index) for agent, index in self.index.items()}
+        observations = {agent: self.adapter.observe(index) for agent, index in self.index.items()}
         return observations, {agent: {} for agent in self.agents}
+
+    def _known(self, options: Any) -> dict[str, Any]:
+        """PettingZoo's own test resets with {"options": 1}, which must be let pass."""
+        return {name: value for name, value in (options or {}).items() if name != "options"}
 
     def step(self, actions: dict[str, Any]) -> Any:
         if idle := [agent for agent in self.agents if agent not in actions]:
             raise ValueError(f"no action was given for {', '.join(idle)}")
         chosen = {self.index[agent]: actions[agent] for agent in self.agents}
-        outcomes = dict(zip(self.agents, self.stage.step(chosen).values(), strict=True))
+        outcomes = dict(zip(self.agents, self.adapter.step(chosen).values(), strict=True))
         self.agents = [
             name for name, got in outcomes.items() if not (got.terminated or got.truncated)
         ]
@@ -48,8 +53,8 @@ class ForagersEnv(ParallelEnv):
             for part in Outcome._fields
         )
 
-    def render(self) -> str | None:
-        return self.stage.render() if self.render_mode else None
+    def render(self) -> Any:
+        return self.adapter.render()
 
 
 parallel_env = ForagersEnv

@@ -4,8 +4,8 @@ from typing import Any
 
 import gymnasium
 
-from forager_abm.envs.stage import METADATA, Stage
-from forager_abm.core.protocols import ACTIONS
+from forager_abm.core.solving.solver import NoOptimumError
+from forager_abm.envs.adapter import METADATA, Adapter
 
 
 class ForagerEnv(gymnasium.Env):
@@ -13,20 +13,36 @@ class ForagerEnv(gymnasium.Env):
 
     metadata = METADATA
 
-    def __init__(self, world: str, render_mode: str | None = None, **parameters: Any) -> None:
+    def __init__(self, world: Any, render_mode: str | None = None, **parameters: Any) -> None:
         if parameters.setdefault("foragers", 1) != 1:
             raise ValueError("foragers: for several, use forager_abm.envs.parallel.parallel_env")
-        self.stage, self.render_mode = Stage(world, render_mode, parameters), render_mode
-        self.observation_space = self.stage.observation_space()
-        self.action_space = gymnasium.spaces.Discrete(ACTIONS)
+        self.adapter, self.render_mode = Adapter(world, render_mode, parameters), render_mode
+        self.observation_space = self.adapter.observation_space()
+        self.action_space = self.adapter.action_space()
+        self._table: tuple[Any, Any] = None, None
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
+        """`options` are parameters of the world, for this episode only."""
         super().reset(seed=seed)
-        self.stage.reset(self.np_random)
-        return self.stage.observe(0), {}
+        self.adapter.reset(self.np_random, options)
+        return self.adapter.observe(0), {}
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
-        return tuple(self.stage.step({0: action})[0])  # type: ignore[return-value]
+        return tuple(self.adapter.step({0: action})[0])  # type: ignore[return-value]
 
     def render(self) -> Any:
-        return self.stage.render() if self.render_mode else None
+        return self.adapter.render()
+
+    @property
+    def P(self) -> dict[int, Any]:
+        """`P[state][action]` lists (probability, next_state, reward, terminated)."""
+        if self._table[0] is not self.adapter.current:
+            try:
+                self._table = self.adapter.current, self.adapter.transitions()
+            except NoOptimumError as error:
+                raise NoTableError(str(error)) from None
+        return self._table[1]  # type: ignore[no-any-return]
+
+
+class NoTableError(AttributeError, ValueError):
+    """`hasattr(env, "P")` is false for a world that has no transition table."""

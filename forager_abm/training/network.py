@@ -3,8 +3,6 @@
 import torch
 from torch import Tensor, nn
 
-from forager_abm.core.protocols import ACTIONS
-
 
 class ActorCritic(nn.Module):
     """An LSTM with a policy head and a value head. The critic may have an LSTM of its own.
@@ -14,14 +12,20 @@ class ActorCritic(nn.Module):
     """
 
     def __init__(
-        self, inputs: int, units: int, head_units: int, separate_critic: bool, seed: int
+        self,
+        inputs: int,
+        actions: int,
+        units: int,
+        head_units: int,
+        separate_critic: bool,
+        seed: int,
     ) -> None:
         super().__init__()
         self.actor = nn.LSTM(inputs, units)
         self.critic = nn.LSTM(inputs, units) if separate_critic else None
         self.before_policy = nn.Linear(units, head_units) if head_units else None
         self.before_value = nn.Linear(units, head_units) if head_units else None
-        self.policy = nn.Linear(head_units or units, ACTIONS)
+        self.policy = nn.Linear(head_units or units, actions)
         self.value = nn.Linear(head_units or units, 1)
 
         generator = torch.Generator().manual_seed(seed)

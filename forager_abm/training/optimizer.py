@@ -7,8 +7,8 @@ times fewer steps, and each costs little more.
 import torch
 from torch import Tensor, nn
 
-MOMENTUM, MEMORY = 0.9, 0.999  # Adam's two betas
-SOAP_MEMORY = 0.95
+BETA1, BETA2 = 0.9, 0.999
+SOAP_BETA2 = 0.95
 STEPS_PER_BASIS = 10
 
 
@@ -39,25 +39,25 @@ class LayerOptimizer(nn.Module):
     @torch.no_grad()
     def step(self, learning_rate: float) -> None:
         gradient = torch.column_stack([weights.grad for weights in self.weights])  # type: ignore[misc]
-        step, memory = int(self.steps.add_(1)), SOAP_MEMORY if self.soap else MEMORY
-        mean = self.mean.lerp_(gradient, 1 - MOMENTUM)
+        step, beta2 = int(self.steps.add_(1)), SOAP_BETA2 if self.soap else BETA2
+        mean = self.mean.lerp_(gradient, 1 - BETA1)
         if self.soap:
             self._follow(gradient, step)
             gradient, mean = self._rotate(gradient), self._rotate(mean)
-        self.square.lerp_(gradient.square(), 1 - memory)
-        update = mean / ((self.square / (1 - memory**step)).sqrt() + self.eps)
+        self.square.lerp_(gradient.square(), 1 - beta2)
+        update = mean / ((self.square / (1 - beta2**step)).sqrt() + self.eps)
         if self.soap:
             update = self.row_basis @ update @ self.column_basis.T
         for weights, part in zip(self.weights, update.split(self.widths, 1), strict=True):
-            weights.sub_(part.view_as(weights), alpha=learning_rate / (1 - MOMENTUM**step))
+            weights.sub_(part.view_as(weights), alpha=learning_rate / (1 - BETA1**step))
 
     def _rotate(self, matrix: Tensor) -> Tensor:
         return self.row_basis.T @ matrix @ self.column_basis
 
     def _follow(self, gradient: Tensor, step: int) -> None:
         """Track how the gradients spread, and now and then turn the basis to match."""
-        self.row_spread.lerp_(gradient @ gradient.T, 1 - SOAP_MEMORY)
-        self.column_spread.lerp_(gradient.T @ gradient, 1 - SOAP_MEMORY)
+        self.row_spread.lerp_(gradient @ gradient.T, 1 - SOAP_BETA2)
+        self.column_spread.lerp_(gradient.T @ gradient, 1 - SOAP_BETA2)
         if step < 5 or step % STEPS_PER_BASIS == 0:
             rows, columns = _eigenvectors(self.row_spread), _eigenvectors(self.column_spread)
             row_turn, column_turn = rows.T @ self.row_basis, self.column_basis.T @ columns
@@ -67,4 +67,5 @@ class LayerOptimizer(nn.Module):
 
 
 def _eigenvectors(spread: Tensor) -> Tensor:
-    return torch.linalg.eigh(spread.double().nan_to_num()).eigenvectors.float()
+    """Found on the CPU, since Apple's GPU has no float64."""
+    return torch.linalg.eigh(spread.cpu().double().nan_to_num()).eigenvectors.float().to(spread)

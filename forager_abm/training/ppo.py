@@ -7,11 +7,16 @@ import torch
 from torch import Tensor, nn
 
 from forager_abm.core.chance import stream
+from forager_abm.core.compiling import is_compiled
+from forager_abm.core.compiling.calling import Caller
+from forager_abm.core.guarding import Guard
+from forager_abm.core.offers import is_built_in, is_continuous
 from forager_abm.training.network import ActorCritic
 from forager_abm.training.optimizer import LayerOptimizer
-from forager_abm.training.worlds import blank_rollout, reset_worlds, stack_worlds, step_worlds
 from forager_abm.training.params import Training
-from forager_abm.core.protocols import ACTIONS
+from forager_abm.training.worlds import Rollout
+
+PROBING_ROLLOUTS = 12
 
 
 class Batch(NamedTuple):
@@ -20,7 +25,7 @@ class Batch(NamedTuple):
     memory: Tensor  # as each sequence began
     inputs: Tensor
     actions: Tensor  # [step, world], like all below
-    log_chances: Tensor  # of those actions, when they were chosen
+    log_probs: Tensor  # of those actions, when they were chosen
     advantages: Tensor
     returns: Tensor
     live: Tensor
@@ -30,40 +35,79 @@ class Batch(NamedTuple):
 
 
 def estimate_advantages(
-    rewards: Tensor, values: Tensor, terminal: Tensor, live: Tensor, gamma: float, lam: float
+    rewards: Tensor, values: Tensor, terminated: Tensor, live: Tensor, gamma: float, lam: float
 ) -> Tensor:
     """GAE (Schulman et al. 2016). A cut-off episode looks ahead; a true ending is worth 0."""
-    advantages = (rewards + gamma * values[1:] * ~terminal - values[:-1]) * live
+    advantages = (rewards + gamma * values[1:] * ~terminated - values[:-1]) * live
     for step in reversed(range(len(rewards) - 1)):
         advantages[step].add_(advantages[step + 1], alpha=gamma * lam)
     return advantages
 
 
+def rarity(observations: np.ndarray, live: np.ndarray) -> np.ndarray:
+    """For each step, 1 / √(the steps in this batch that led to the same observation), centred."""
+    seen = observations[live]
+    whole_rows = seen.view(f"V{seen[0].nbytes}").ravel()
+    _, kind, counts = np.unique(whole_rows, return_inverse=True, return_counts=True)
+    bonus = np.zeros(live.shape, np.float32)
+    bonus[live] = counts[kind] ** -0.5
+    bonus[live] -= bonus[live].mean()  # or it would pay never to end an episode
+    return bonus
+
+
+def largest_reward(settings: Training) -> float:
+    """In size, as the world's parameters tell, or else as random play finds it."""
+    if (known := settings.largest_reward()) is not None and is_built_in(settings.world_class):
+        return known
+    rollout, largest = Rollout(settings.but(stagger=False), stream(0, 0)), known or 0.0
+    evenly = np.full((settings.worlds, rollout.action_count), 1 / rollout.action_count, np.float32)
+    with Caller(rollout, is_compiled(settings.world_class)) as call:
+        for _ in range(PROBING_ROLLOUTS):
+            call("begin")
+            for step in range(settings.rollout_length):
+                call("step", evenly, step)
+            largest = max(largest, float(np.abs(rollout.rewards).max()))
+    return largest
+
+
 class PPO:
     def __init__(self, settings: Training, seed: int, device: torch.device) -> None:
         self.settings, self.device, self.iteration = settings, device, 0
-        task, count = settings.task_params(), settings.worlds
-        self.worlds = stack_worlds(task, count, settings.stagger, stream(seed, 0))
-        self.rng = stream(seed, 1)
-        one_hot = settings.one_hot_action and settings.world == "patches"
-        inputs = self.worlds.features.shape[-1] + ACTIONS * one_hot
-        self.rollout = blank_rollout(settings.rollout_length, count, inputs)
-        self.over = np.zeros(count, np.bool_)
+        if is_continuous(settings.world_class):
+            raise ValueError(f"training needs a list of actions, which {settings.world} lacks")
+        self.guard, self.rng = Guard(settings.world_class, (), seed), stream(seed, 1)
+        with self.guard:
+            self.rollout = Rollout(settings, stream(seed, 0))
+            self.reward_scale = settings.reward_scale or 2 / (largest_reward(settings) or 1)
+        self.connect()
 
+        inputs, actions = self.rollout.inputs.shape[-1], self.rollout.action_count
         weights_seed = int(self.rng.integers(2**62))
         self.network = ActorCritic(
-            inputs, settings.units, settings.head_units, settings.separate_critic, weights_seed
+            inputs,
+            actions,
+            settings.units,
+            settings.head_units,
+            settings.separate_critic,
+            weights_seed,
         ).to(device)
         self.optimizers = nn.ModuleList(
             LayerOptimizer(layer, settings.optimizer == "soap", settings.adam_eps)
             for layer in self.network.children()
         ).to(device)
-        self.memory = self.network.blank_memory(count)
+        self.memory = self.network.blank_memory(settings.worlds)
+
+    def connect(self) -> None:
+        self.call = Caller(self.rollout, self.guard.compiles)
+
+    @property
+    def share_left(self) -> float:
+        """What annealing leaves of the learning rate. The bonuses fall as its square."""
+        return 1 - self.iteration / self.settings.total_iterations if self.settings.anneal else 1.0
 
     def iterate(self) -> dict[str, float]:
         """One iteration, and its figures for the training log."""
-        settings = self.settings
-        left = 1 - self.iteration / settings.total_iterations if settings.anneal else 1.0
+        settings, left = self.settings, self.share_left
         losses = self.improve(
             self.collect(), settings.learning_rate * left, settings.entropy * left**2
         )
@@ -74,36 +118,47 @@ class PPO:
         return {"iteration": self.iteration, "steps": steps} | self.rewards() | losses
 
     def rewards(self) -> dict[str, float]:
-        """What the last rollout earned. A staggered first episode is not a whole one."""
-        bodies = self.worlds.bodies[:, 0]
-        whole = self.over & (bodies["steps"] == self.worlds.episode["clock"])  # type: ignore[index]
+        """What the last rollout earned."""
+        rollout = self.rollout
+        whole = rollout.episode_rewards[~np.isnan(rollout.episode_rewards)]
         return {
-            "reward_per_step": float(self.rollout.rewards[self.rollout.live].mean()),
-            "episode_reward": bodies["episode_reward"][whole].mean() if whole.any() else np.nan,
+            "reward_per_step": float(rollout.rewards[rollout.live].mean()),
+            "episode_reward": whole.mean() if len(whole) else np.nan,
         }
+
+    def found_something(self) -> bool:
+        """Whether the last rollout held a true ending or a positive reward."""
+        rollout = self.rollout
+        return bool((rollout.terminated | (rollout.rewards > 0))[rollout.live].any())
 
     @torch.no_grad()
     def collect(self) -> Batch:
         """Let the policy act in every world for one sequence."""
         settings, rollout = self.settings, self.rollout
-        first_memory = memory = self.memory * self.tensor(~self.over)[:, None]
-        reset_worlds(self.worlds, self.over, rollout.inputs[0])
-        self.over[:] = False
-
-        log_chances, values = [], []
-        for step in range(settings.rollout_length):
-            log_chance, value, memory = self.network.step(self.tensor(rollout.inputs[step]), memory)
-            step_worlds(self.worlds, log_chance.exp().cpu().numpy(), rollout, step, self.over)
-            log_chances.append(log_chance)
-            values.append(value)
+        first_memory = memory = self.memory * self.tensor(~rollout.over)[:, None]
+        log_probs, values = [], []
+        with self.guard:
+            self.call("begin")
+            for step in range(settings.rollout_length):
+                log_prob, value, memory = self.network.step(
+                    self.tensor(rollout.inputs[step]), memory
+                )
+                self.call("step", log_prob.exp().cpu().numpy(), step)
+                log_probs.append(log_prob)
+                values.append(value)
         self.memory = memory
 
-        inputs, actions, rewards, terminal, live = map(self.tensor, rollout)
+        parts = rollout.inputs, rollout.actions, rollout.rewards, rollout.terminated, rollout.live
+        inputs, actions, rewards, terminated, live = map(self.tensor, parts)
         value = torch.stack([*values, self.network.step(inputs[-1], memory)[1]])
+        rewards = rewards * self.reward_scale
+        if settings.novelty:
+            bonus = self.tensor(rarity(rollout.inputs[1:], rollout.live))
+            rewards += settings.novelty * self.share_left**2 * bonus
         advantages = estimate_advantages(
-            rewards * settings.reward_scale,
+            rewards,
             value,
-            terminal,
+            terminated,
             live,
             settings.gamma,
             settings.gae_lambda,
@@ -112,7 +167,7 @@ class PPO:
         if settings.normalize_advantages:
             spread, centre = torch.std_mean(advantages[live], correction=0)
             advantages = (advantages - centre) / (spread + 1e-8)
-        chosen = torch.stack(log_chances).gather(-1, actions[..., None]).squeeze(-1)
+        chosen = torch.stack(log_probs).gather(-1, actions[..., None]).squeeze(-1)
         return Batch(first_memory, inputs[:-1], actions, chosen, advantages, returns, live)
 
     def improve(self, batch: Batch, learning_rate: float, entropy: float) -> dict[str, float]:
@@ -144,13 +199,13 @@ class PPO:
 
     def losses(self, batch: Batch) -> Tensor:
         """The clipped policy loss, the value loss and the entropy, each summed over live steps."""
-        log_chances, values = self.network(batch.inputs, batch.memory)
-        chosen = log_chances.gather(-1, batch.actions[..., None]).squeeze(-1)
-        ratio = (chosen - batch.log_chances).exp()
+        log_probs, values = self.network(batch.inputs, batch.memory)
+        chosen = log_probs.gather(-1, batch.actions[..., None]).squeeze(-1)
+        ratio = (chosen - batch.log_probs).exp()
         clipped = ratio.clamp(1 - self.settings.clip, 1 + self.settings.clip)
         policy_loss = -torch.min(ratio * batch.advantages, clipped * batch.advantages)
         value_loss = (values - batch.returns).square()
-        entropy = -(log_chances.exp() * log_chances).sum(-1)
+        entropy = -(log_probs.exp() * log_probs).sum(-1)
         return (torch.stack([policy_loss, value_loss, entropy]) * batch.live).sum((1, 2))
 
     def tensor(self, array: np.ndarray) -> Tensor:

@@ -1,8 +1,9 @@
 """`train`: runs PPO to the end of its budget, and keeps the work safe on the way."""
 
 import time
+import warnings
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ import pandas as pd
 import torch
 from tqdm import tqdm
 
+from forager_abm import names
 from forager_abm.core.checkpoints import (
     BRAIN_FILE,
     CURVE_FILE,
@@ -20,11 +22,12 @@ from forager_abm.core.checkpoints import (
     Checkpoint,
     load_checkpoint,
 )
-from forager_abm.files import PathLike, refuse_to_overwrite, write_text
+from forager_abm.core.params.declaring import Seed, choose_seed, document
+from forager_abm.files import PathLike, refuse_to_overwrite, sole_writer, write_text
+from forager_abm.training.params import Training, training_class
 from forager_abm.training.ppo import PPO
 from forager_abm.training.snapshots import restore_snapshot, take_snapshot, weights_of
-from forager_abm.core.params import Seed, choose_seed, of_world
-from forager_abm.training.params import TRAININGS, Training
+from forager_abm.training.verdict import NotLearntWarning, shortfall
 
 LOG_COLUMNS = (
     "iteration",
@@ -43,10 +46,11 @@ class Trained:
     checkpoint: Checkpoint  # give it to a model as `checkpoint=`
     log: pd.DataFrame  # one row for each iteration
     seed: int
+    shortfall: str | None  # if it has not learnt its task, what shows that
 
 
 def train(
-    world: str = "patches",
+    world: Any = names.DEFAULT_WORLD_TO_TRAIN,
     *,
     seed: Seed = None,
     out: PathLike | None = None,
@@ -60,19 +64,23 @@ def train(
     """Train a recurrent brain. Other keywords are training settings and the world's parameters.
 
     With `out`, the brain is saved there every `save_every` seconds, and the same call carries on
-    after an interruption. `on_iteration` is given each row of the log.
+    after an interruption. `on_iteration` is given each row of the log. The world is a name, a
+    class or "file.py:ClassName". Its `training_defaults` replace some of the defaults below.
     """
-    training = of_world(world, TRAININGS)(**settings)
+    training = training_class(world).of(settings)
     folder = None if out is None else Path(out)
-    unfinished = _unfinished(folder, training, seed) if folder and not force else None
-    seed = unfinished.settings["seed"] if unfinished else choose_seed(seed)
-    with _threads(training.threads):
-        trainer, log = PPO(training, seed, _choose_device(device)), []
+    chosen_device = _choose_device(device)
+    with sole_writer(folder, folder=True) if folder else nullcontext(), _threads(training.threads):
+        unfinished = _unfinished(folder, training, settings, seed, force) if folder else None
+        if unfinished:
+            training = training.but(**_first_defaults(unfinished, settings))
+        seed = unfinished.settings["seed"] if unfinished else choose_seed(seed)
+        trainer, log = PPO(training, seed, chosen_device), []
         if unfinished:
             restore_snapshot(trainer, unfinished.arrays, unfinished.settings["unfinished"])
             log = unfinished.arrays["log"].tolist()
         began, saved_at = time.monotonic() - (log[-1][2] if log else 0), -np.inf
-        done, total = trainer.iteration, training.total_iterations
+        done, total, last_find = trainer.iteration, training.total_iterations, 0
         bar = tqdm(range(done, total), "Training", total, initial=done, disable=not progress)
         for _ in bar:
             if folder and time.monotonic() - saved_at >= save_every:
@@ -80,24 +88,41 @@ def train(
                 saved_at = time.monotonic()
             row = trainer.iterate() | {"seconds": round(time.monotonic() - began, 3)}
             log.append([row[name] for name in LOG_COLUMNS])
+            last_find = trainer.iteration if trainer.found_something() else last_find
             bar.set_postfix_str(f"{row['reward_per_step']:.3f} a step", refresh=False)
             if on_iteration:
                 on_iteration(row)
-    trained = Trained(_checkpoint(trainer, seed), _log_frame(log), seed)
-    if folder:
-        write_text(folder / LOG_FILE, trained.log.to_csv(index=False, lineterminator="\n"))
-        _draw_curve(trained.log, world, folder / CURVE_FILE)
-        trained.checkpoint.save(folder)
+        frame = _log_frame(log)
+        trained = Trained(_checkpoint(trainer, seed), frame, seed, shortfall(frame, last_find))
+        if folder:
+            write_text(folder / LOG_FILE, frame.to_csv(index=False, lineterminator="\n"))
+            _draw_curve(frame, training.world, folder / CURVE_FILE)
+            trained.checkpoint.save(folder)
+    if trained.shortfall:
+        warnings.warn(trained.shortfall, NotLearntWarning, stacklevel=2)
     return trained
 
 
-def _unfinished(folder: Path, training: Training, seed: Seed) -> Checkpoint | None:
-    """The interrupted training that this call repeats. Anything else there is left alone."""
-    if (folder / BRAIN_FILE).exists():
-        saved = load_checkpoint(folder, training.world)
-        if "unfinished" in saved.settings:
-            theirs = saved.settings["params"] | {"seed": saved.settings["seed"]}
-            mine = training.plain() | ({} if seed is None else {"seed": choose_seed(seed)})
+document(train, training_class(names.DEFAULT_WORLD_TO_TRAIN))
+
+
+def _unfinished(
+    folder: Path, training: Training, given: dict[str, Any], seed: Seed, force: bool
+) -> Checkpoint | None:
+    """The interrupted training that this call repeats. Only `force` replaces anything else."""
+    with suppress(ValueError, FileExistsError) if force else nullcontext():
+        saved = (
+            load_checkpoint(folder, training.world_class)
+            if (folder / BRAIN_FILE).exists()
+            else None
+        )
+        if saved and "unfinished" in saved.settings:
+            earlier = _first_defaults(saved, given)
+            theirs = {"novelty": 0} | saved.settings["params"] | {"seed": saved.settings["seed"]}
+            theirs |= {name: earlier[name] for name in earlier.keys() & {"one_hot_action"}}
+            mine = (
+                training.plain() | earlier | ({} if seed is None else {"seed": choose_seed(seed)})
+            )
             if changed := [name for name in mine if mine[name] != theirs.get(name)]:
                 raise FileExistsError(
                     f"{folder} holds unfinished training with another {', '.join(changed)}: "
@@ -105,8 +130,21 @@ def _unfinished(folder: Path, training: Training, seed: Seed) -> Checkpoint | No
                 )
             return saved
     for name in (BRAIN_FILE, SETTINGS_FILE, LOG_FILE, CURVE_FILE):
-        refuse_to_overwrite(folder / name, force=False)
+        refuse_to_overwrite(folder / name, force)
     return None
+
+
+def _first_defaults(saved: Checkpoint, given: dict[str, Any]) -> dict[str, Any]:
+    """Training begun by 0.1.0, which had no `novelty`, keeps the defaults that it began with."""
+    params = saved.settings["params"]
+    if "novelty" in params:
+        return {}
+    kept = {"novelty": 0} | {
+        name: params[name] for name in ("gae_lambda", "entropy", "reward_scale")
+    }
+    kept = {name: value for name, value in kept.items() if name not in given}
+    is_unfed = params["one_hot_action"] and not training_class(saved.world)().one_hot_action
+    return kept | ({"one_hot_action": False} if is_unfed else {})  # only one world heeded that
 
 
 def _checkpoint(trainer: PPO, seed: int) -> Checkpoint:
@@ -129,23 +167,30 @@ def _log_frame(log: list[list[float]]) -> pd.DataFrame:
 def _draw_curve(log: pd.DataFrame, world: str, path: Path) -> None:
     from forager_abm.figures import COLOURS, figure
 
-    rewards = log["reward_per_step" if world == "patches" else "episode_reward"]
+    has_episodes = log.episode_reward.head(max(1, len(log) // 20)).notna().any()  # or they are long
+    rewards = log["episode_reward" if has_episodes else "reward_per_step"]
     smooth = rewards.rolling(max(1, len(log) // 40), center=True, min_periods=1).mean()
     with figure(path) as drawing:
         axes = drawing.subplots()
         axes.plot(log.steps / 1e6, rewards, ".", color=COLOURS[5], ms=3, label="Each iteration")
         axes.plot(log.steps / 1e6, smooth, label="Running mean")
-        axes.set(xlabel="Steps (millions)", title=f"Training on the {world}")
-        axes.set_ylabel("Reward per step" if world == "patches" else "Episode reward")
+        axes.set(xlabel="Steps (millions)", title=f"Training in {world}")
+        axes.set_ylabel("Episode reward" if has_episodes else "Reward per step")
         axes.legend(loc="lower right")
 
 
 def _choose_device(name: str | None) -> torch.device:
+    """The device that was asked for. Otherwise CUDA if there is one that works, or the CPU."""
     try:
         device = torch.device(name or ("cuda" if torch.cuda.is_available() else "cpu"))
-        torch.zeros(1, device=device).cpu()
+        sample = torch.ones(2, 2, device=device)
+        (sample @ sample).cpu()
     except (RuntimeError, AssertionError, ImportError) as error:
-        raise ValueError(f"device {name} cannot be used: {str(error).splitlines()[0]}") from None
+        problem = f"device {name or 'cuda'} cannot be used: {str(error).partition('\n')[0]}"
+        if name:
+            raise ValueError(problem) from None
+        warnings.warn(f"{problem}. Training on the CPU instead", stacklevel=3)
+        return torch.device("cpu")
     return device
 
 

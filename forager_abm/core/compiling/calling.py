@@ -1,24 +1,32 @@
-"""Runs a method at the best speed that its classes allow."""
+"""Runs an instance's methods at the best speed that its classes allow."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from functools import partial
-from typing import Any
+from typing import Any, Self
 
 from forager_abm.core.compiling.marks import JIT_IS_OFF
 from forager_abm.core.compiling.packing import Packed
 
 
-@contextmanager
-def at_speed(instance: Any, compiles: bool) -> Iterator[Callable[..., Any]]:
-    """Gives `call(method_name, *arguments)`. Until the block ends, Python sees stale numbers."""
-    if JIT_IS_OFF or not compiles:
-        yield lambda name, *arguments: getattr(instance, name)(*arguments)
-        return
-    from forager_abm.core.compiling.machine_code import call_method
+class Caller:
+    """`with Caller(instance, compiles) as call: call("method", *arguments)`
 
-    packed = Packed(instance)
-    try:
-        yield partial(call_method, packed)
-    finally:
-        packed.unpack()
+    Arrays are shared all along. Python sees changed numbers after `sync`, or once the block ends.
+    """
+
+    def __init__(self, instance: Any, compiles: bool) -> None:
+        self.instance = instance
+        self.packed = Packed(instance) if compiles and not JIT_IS_OFF else None
+
+    def __call__(self, name: str, *arguments: Any) -> Any:
+        if self.packed:
+            return self.packed.call(name, arguments)
+        return getattr(self.instance, name)(*arguments)
+
+    def sync(self) -> None:
+        if self.packed:
+            self.packed.unpack()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.sync()

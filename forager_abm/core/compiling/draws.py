@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numba.core import cgutils, types
 from numba.core.errors import TypingError
-from numba.extending import overload, overload_method, register_model
+from numba.extending import overload_method, register_model
 from numba.np.random import generator_core, random_methods
 
 from forager_abm.core.compiling.messages import advice

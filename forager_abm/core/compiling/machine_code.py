@@ -27,7 +27,7 @@ MOST_FILES = 600
 _entries: dict[Any, Any] = {}
 
 
-def call_method(packed: Packed, name: str, *arguments: Any) -> Any:
+def call_method(packed: Packed, name: str, arguments: tuple[Any, ...]) -> Any:
     """Run a method of a packed instance, on numbers and arrays."""
     key = packed.layout, name, *map(_type_key, arguments)
     if key not in _entries:

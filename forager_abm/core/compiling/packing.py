@@ -6,8 +6,8 @@ Numbers are copied in, and back afterwards. Arrays, generators and other instanc
 import ctypes
 import struct
 from array import array
-from collections.abc import Iterator
-from functools import lru_cache
+from functools import cache, lru_cache
+from importlib import import_module
 from types import FunctionType
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
@@ -47,22 +47,20 @@ class Layout:
     def __init__(self, cls: type, code: str, names: tuple[str, ...], kinds: tuple[Kind, ...]):
         self.cls, self.fields = cls, {}
         self.name = f"{cls.__name__}_{digest(code, names, kinds)}"
+        self.numbers: list[tuple[str, int | slice]] = []  # what compiled code can change, and where
         formats: list[str] = []
         for name, kind in zip(names, kinds, strict=True):
             self.fields[name] = Field(kind, len(formats))
             parts = kind[1:] if kind[0] == "tuple" else [kind]
+            if kind in WIDENING:
+                self.numbers.append((name, len(formats)))
+            elif kind[0] == "tuple":
+                self.numbers.append((name, slice(len(formats), len(formats) + len(parts))))
             formats += [FORMATS.get(part[0], "Q") for part in parts]
         self.struct = struct.Struct("=" + "".join(formats or ["8x"]))
 
     def __repr__(self) -> str:
         return self.name
-
-    def numbers(self, words: tuple[Any, ...]) -> Iterator[tuple[str, Any]]:
-        for name, (kind, word) in self.fields.items():
-            if kind in WIDENING:
-                yield name, words[word]
-            elif kind[0] == "tuple":
-                yield name, words[word : word + len(kind) - 1]
 
 
 _layout = lru_cache(maxsize=4096)(Layout)
@@ -122,9 +120,12 @@ class Packed:
     def __init__(self, instance: Any) -> None:
         self._classes: dict[type, tuple[dict[str, Any], str]] = {}
         self._seen: dict[int, tuple[Kind, int]] = {}
-        self._structs: list[tuple[Any, Layout, array[int], bytes]] = []
+        self._structs: list[tuple[Any, Layout, array[int], array[int]]] = []
         self._kept: list[Any] = []  # all that the structs point to
         (_, self.layout), self.address = self._pack_instance(instance)
+
+    def call(self, method: str, arguments: tuple[Any, ...]) -> Any:
+        return _machine_code().call_method(self, method, arguments)
 
     def unpack(self) -> None:
         try:
@@ -135,11 +136,12 @@ class Packed:
 
     def _copy_back(self) -> None:
         for instance, layout, memory, before in self._structs:
-            if memory.tobytes() != before:
-                old = dict(layout.numbers(layout.struct.unpack(before)))
-                for name, value in layout.numbers(layout.struct.unpack(memory)):
-                    if value != old[name] or name in vars(instance):
-                        vars(instance)[name] = value
+            if memory != before:
+                words, old = layout.struct.unpack(memory), layout.struct.unpack(before)
+                for name, place in layout.numbers:
+                    if words[place] != old[place]:
+                        vars(instance)[name] = words[place]
+                before[:] = memory
 
     def _pack_instance(self, instance: Any) -> tuple[Kind, int]:
         cls = type(instance)
@@ -161,9 +163,8 @@ class Packed:
                 kinds.append(kind)
                 words += word if kind[0] == "tuple" else (word,)
         layout = _layout(cls, code, tuple(attributes), tuple(kinds))
-        packed = layout.struct.pack(*words)
-        memory = array("Q", packed)
-        self._structs.append((instance, layout, memory, packed))
+        memory = array("Q", layout.struct.pack(*words))
+        self._structs.append((instance, layout, memory, memory[:]))
         self._kept.append(attributes)
         self._seen[id(instance)] = found = ("instance", layout), memory.buffer_info()[0]
         return found
@@ -192,6 +193,12 @@ class Packed:
             return ("refused", "holds objects whose classes or attributes differ"), 0
         self._kept.append(pointers := np.array(addresses, np.uintp))
         return ("instances", kinds[0][1], 1 if len(instances) == 1 else None), id(pointers)
+
+
+@cache
+def _machine_code() -> Any:
+    """numba takes a while to import, and a run of plain Python does without."""
+    return import_module("forager_abm.core.compiling.machine_code")
 
 
 def _is_constant(value: Any) -> bool:

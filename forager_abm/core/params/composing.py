@@ -46,7 +46,18 @@ def params_class(
         for name, keyword in keywords_of(cls).items():
             if name in RESERVED or name in declared(world, "columns") | brain_columns(cls):
                 raise ValueError(f"{cls.__name__}'s keyword {name} is taken: give it another name")
-            if name not in inherited:
+            if (
+                base
+                and not issubclass(base, RunParams)
+                and name in inherited.keys() - task.model_fields.keys()
+            ):
+                if name not in RunParams.model_fields:
+                    raise ValueError(
+                        f"{cls.__name__}'s keyword {name} is also a setting of {base.__name__.lower()}: rename it"
+                    )
+            elif name not in inherited and name in RunParams.model_fields:
+                continue  # the run's, which `task_params` gives it
+            elif name not in inherited:
                 fields.setdefault(
                     name, declaration(cls, keyword, "World" if cls is world else "RL")
                 )
@@ -95,9 +106,13 @@ def default_brain(world: type) -> str:
 
 
 def run_params(world: Any = names.DEFAULT_WORLD, /, **given: Any) -> RunParams:
-    """A run's parameters. A checkpoint is loaded, and brings its brain and its task."""
-    world = find_world(world)
-    saved = None
+    """A run's parameters. A checkpoint is loaded, and brings its brain and its task.
+
+    `checkpoint=False` says that one will follow, so that the world's own is not taken.
+    """
+    world, saved = find_world(world), None
+    if is_to_follow := given.get("checkpoint") is False:
+        del given["checkpoint"]
     if given.get("checkpoint") is not None:
         saved = given["checkpoint"] = load_checkpoint(given["checkpoint"], world)
     if saved and "brain" not in given and saved.brain not in brain_names(world):
@@ -109,7 +124,9 @@ def run_params(world: Any = names.DEFAULT_WORLD, /, **given: Any) -> RunParams:
     kind = params_class(world, RunParams, tuple(classes.values()))
     _refuse_unclear_defaults(kind, given)
     brought = kind.from_checkpoint(saved.settings["params"]) if saved else {}
-    if not saved and any("checkpoint" in needs_of(brain) for brain in classes.values()):
+    if not (saved or is_to_follow) and any(
+        "checkpoint" in needs_of(brain) for brain in classes.values()
+    ):
         default = getattr(world, "checkpoint", None)
         saved = given["checkpoint"] = default and shipped(default)
     params = kind.of(given | {"brain": tuple(kinds)}, brought)

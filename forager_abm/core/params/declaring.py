@@ -2,9 +2,9 @@
 
 import inspect
 import operator
-import textwrap
 import os
 import secrets
+import textwrap
 from collections.abc import Iterable
 from difflib import get_close_matches
 from functools import cache

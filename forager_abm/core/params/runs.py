@@ -4,7 +4,6 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import model_validator
 
-from forager_abm.names import CHECKPOINTS
 from forager_abm.core.offers import is_built_in, may_read, needs_of
 from forager_abm.core.params.declaring import (
     SHARE,
@@ -17,6 +16,7 @@ from forager_abm.core.params.declaring import (
 )
 from forager_abm.core.params.keywords import keywords_of
 from forager_abm.core.params.tasks import Task
+from forager_abm.names import CHECKPOINTS
 
 MAX_HISTORY_ROWS = 50_000_000
 

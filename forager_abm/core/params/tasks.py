@@ -71,6 +71,9 @@ class Task(Params):
         """The world's parameters that change nothing here, and why."""
         return {}
 
+    def largest_reward(self) -> float | None:
+        """In size, whatever its sign, if the parameters tell."""
+
     def is_quick_to_solve(self, episodes: int) -> bool:
         """Whether the optimum takes little time beside a run of so many episodes."""
         return True

@@ -1,4 +1,4 @@
-"""A world's exact optimum, as users ask for it."""
+"""A world's exact optimum, kept for the runs that share it."""
 
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
@@ -6,15 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from forager_abm import names
 from forager_abm.core.chance import stream
 from forager_abm.core.compiling.packing import class_digest
 from forager_abm.core.guarding import Guard
-from forager_abm.core.loading import find_world
 from forager_abm.core.making import make_environment
 from forager_abm.core.offers import has_transitions
-from forager_abm.core.params.composing import params_class, run_params
-from forager_abm.core.params.declaring import document
 from forager_abm.core.params.runs import RunParams
 from forager_abm.core.solving.expectation import expected_episode
 from forager_abm.core.solving.solver import NoOptimumError, Optimum, find_optimum
@@ -41,17 +37,6 @@ class Solution:
         table = self.optimum.table
         successors = np.where(table.goes_on, table.successors, -1).astype(np.int32)
         return successors, (table.terminated & (table.probs > 0)).any(axis=2)
-
-
-def solve(world: Any = names.DEFAULT_WORLD, **parameters: Any) -> Solution:
-    """The exact optimum for a lone forager, by value iteration. Takes a model's parameters."""
-    params = run_params(world, **parameters)
-    if "foragers" in parameters and params.foragers != 1:
-        raise ValueError("foragers: the optimum is defined for a lone forager only")
-    return solution_for(params)
-
-
-document(solve, params_class(find_world(names.DEFAULT_WORLD), RunParams))
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,17 @@ from forager_abm.core.offers import has_transitions
 from forager_abm.core.solving.solver import NoOptimumError, TransitionTable, reachable_from
 
 MAX_LISTED = 4_000_000  # pairs of state and action that `outcomes` is asked about
-HARMLESS = {"__init__", "features", "report", "console", "picture", "check", "retune", "present"}
+HARMLESS = {
+    "__init__",
+    "features",
+    "report",
+    "console",
+    "picture",
+    "text",
+    "check",
+    "retune",
+    "present",
+}
 
 type Outcome = tuple[float, int, float, bool]
 """Its probability, the next state, the reward, and whether it is a true ending."""

@@ -76,6 +76,10 @@ class GridTask(Task):
             if not any(letter in self.map.cells for letter in letters)
         }
 
+    def largest_reward(self) -> float:
+        paid = PAID_FOR.keys() - self.without_effect(True).keys()
+        return max(abs(getattr(self, name)) for name in ("step_reward", "bump_reward", *paid))  # type: ignore[no-any-return]
+
     def is_quick_to_solve(self, episodes: int) -> bool:
         cells = len(self.map.cells) if self.slip else 0
         return cells <= QUICK_CELLS or episodes * self.max_steps_per_episode >= 100 * cells

@@ -48,3 +48,9 @@ def picture(world: "Grid") -> Picture:
             Disc(x + apart * math.cos(turn), y + apart * math.sin(turn), radius, FORAGER, forager)
         )
     return Picture(world.width, world.height, shapes)
+
+
+def text(world: "Grid") -> str:
+    letters = world.terrain.copy()
+    letters[world.cells] = ord("@")
+    return "\n".join(row.tobytes().decode() for row in letters.reshape(-1, world.width))

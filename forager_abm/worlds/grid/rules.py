@@ -16,9 +16,9 @@ from forager_abm.core.chance import shuffle, weighted
 from forager_abm.core.compiling import compiled
 from forager_abm.core.protocols import Row, WorldSetup
 from forager_abm.worlds.grid import editing, picture, table
-from forager_abm.worlds.grid.params import GridTask
 from forager_abm.worlds.grid.geometry import TURNS, features_of, neighbours_of
 from forager_abm.worlds.grid.maps import COIN, FLOOR, FOOD, HOLE, LETTERS, PIT
+from forager_abm.worlds.grid.params import GridTask
 
 UP, RIGHT, DOWN, LEFT = range(4)
 
@@ -35,6 +35,7 @@ class Grid:
     parameters = GridTask
     model = "worlds.grid.model:GridModel"
     checkpoint = "grid"
+    first_snapshot: ClassVar = {"cells": "bodies.state", "terrain": "terrain.None"}
 
     def __init__(self, setup: WorldSetup) -> None:
         params, grid_map = setup.params, setup.params.map
@@ -136,7 +137,7 @@ class Grid:
         return {"x": x, "y": y}
 
     # The rest of what it offers is in files of its own.
-    picture = picture.picture
+    picture, text = picture.picture, picture.text
     followed_by_the_table = ("move", "arrive")
     transition_table, tabulate = table.transition_table, table.tabulate
     solve_from, present, check = table.solve_from, table.present, table.check

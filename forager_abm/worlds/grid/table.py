@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from forager_abm.core.compiling import is_compiled
-from forager_abm.core.compiling.calling import at_speed
+from forager_abm.core.compiling.calling import Caller
 from forager_abm.core.compiling.packing import class_digest
 from forager_abm.core.offers import is_built_in
 from forager_abm.core.solving import tables
@@ -28,7 +28,7 @@ def transition_table(world: "Grid", forager: int) -> TransitionTable:
     shape = world.states, len(world.actions)
     parts = np.empty(shape, np.int32), np.empty(shape), np.empty(shape, np.bool_)
     before = _all_that_can_change(world)
-    with at_speed(world, is_compiled(type(world))) as call:
+    with Caller(world, is_compiled(type(world))) as call:
         call("tabulate", forager, *parts)
     if _all_that_can_change(world) != before:
         raise _refusal(world, "its move or arrive draws at random, or changes something")

@@ -44,6 +44,27 @@ class Patches:
     }
     model = "worlds.patches.model:PatchModel"
     checkpoint = "best"
+    observation = "features"  # for Gymnasium
+    training_defaults: ClassVar = {
+        "steps": 11_000_000,
+        "worlds": 768,
+        "minibatches": 6,
+        "one_hot_action": True,
+        "gamma": 0.9,
+        "gae_lambda": 0.7,
+        "entropy": 0.005,
+        "novelty": 0,
+        "reward_scale": 1,
+    }
+    first_snapshot: ClassVar = {  # where format 1 of unfinished training had these
+        "clock": "episode.clock",
+        "obs_std": "episode.obs_std",
+        "means": "patches.mean",
+        "elapsed": "patches.elapsed",
+        "intervals": "patches.interval",
+        "cues": "patches.cue",
+        "senses": "features.None",
+    }
     kept_in_a_change = ("obs_std",)
 
     def __init__(self, setup: WorldSetup) -> None:
@@ -147,6 +168,9 @@ class Patches:
     def state_names(self) -> dict[str, np.ndarray]:
         bins = np.unravel_index(np.arange(self.states), (self.cue_bins,) * PATCHES)
         return {f"cue_{patch}_bin": bins[patch] for patch in range(PATCHES)}
+
+    def text(self) -> str:
+        return " ".join(f"{cue:5.2f}" for cue in self.cues)
 
     def picture(self) -> Picture:
         """A gauge of each cue, which turns green when its patch is armed."""

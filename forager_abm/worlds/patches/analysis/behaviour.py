@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from forager_abm.worlds.patches.recording import Trace
 from forager_abm.intervals import Estimate, estimate
-from forager_abm.core.protocols import PATCHES
+from forager_abm.worlds.patches.recording import Trace
+from forager_abm.worlds.patches.rules import PATCHES
 
 PATCH_NAMES = ("fast", "middle", "slow")
 RESAMPLES = 1000

@@ -7,10 +7,10 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from forager_abm.figures import COLOURS
 from forager_abm.worlds.patches.analysis import published
 from forager_abm.worlds.patches.analysis.behaviour import PATCH_NAMES
 from forager_abm.worlds.patches.analysis.study import CONDITIONS
-from forager_abm.figures import COLOURS
 
 NOISE = "Cue noise (obs_std)"
 MEASURES = {
@@ -24,6 +24,7 @@ PUBLISHED: dict[str, Any] = {"color": "black", "marker": "x", "ls": "", "label":
 
 def push_intervals(drawing: Figure, table: pd.DataFrame) -> None:
     brains, levels = table.brain.unique(), table.obs_std.unique()
+    longest = max(12, 1.1 * table.reward_interval.fillna(0).max())
     drawing.set_size_inches(3.1 * len(levels), 2.7 * len(brains) + 0.4)
     grid = drawing.subplots(len(brains), len(levels), sharex=True, sharey="row", squeeze=False)
     for axes, ((brain, noise), rows) in zip(
@@ -34,10 +35,10 @@ def push_intervals(drawing: Figure, table: pd.DataFrame) -> None:
             points = rows[rows.patch == name]
             x, y = points.reward_interval, points.push_interval
             axes.plot(x, y, marker, color=colour, ms=3, alpha=0.6, mew=0, label=f"{name} patch")
-        axes.set(title=f"{brain}, noise {noise:g}", xlim=(0, 12))
+        axes.set(title=f"{brain}, noise {noise:g}", xlim=(0, longest))
         _mark_gaps(axes, rows.push_interval, "never pushed")
     for row in grid:
-        row[0].set_ylim(0, max(12, row[0].get_ylim()[1]))
+        row[0].set_ylim(0, max(longest, row[0].get_ylim()[1]))
     drawing.supxlabel("Mean reward interval in an episode (steps)", size=10)
     drawing.supylabel("Mean push interval in an episode (steps)", size=10)
     _legend(drawing, grid[0, 0])

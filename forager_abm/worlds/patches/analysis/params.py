@@ -4,12 +4,16 @@ from typing import Any, Self
 
 from pydantic import model_validator
 
-from forager_abm.core.params.declaring import CheckpointName, Params, declare
+from forager_abm.core.params.declaring import CheckpointName, declare
+from forager_abm.worlds.patches.params import PatchTask
 
 MAX_STEPS = 2_000_000
+SET_BY_THE_ANALYSES = ("obs_std", "obs_std_max")
 
 
-class AnalysisParams(Params):
+class AnalysisParams(PatchTask):
+    """The task is the checkpoint's, unless it is given. The analyses set the noise themselves."""
+
     checkpoint: CheckpointName = declare(
         None, "The folder of a saved brain, or best or early. Unset, the shipped best."
     )
@@ -31,6 +35,8 @@ class AnalysisParams(Params):
 
     @model_validator(mode="after")
     def _check_size(self) -> Self:
+        if noise := sorted(self.model_fields_set & set(SET_BY_THE_ANALYSES)):
+            raise ValueError(f"the analyses set the noise themselves, so they take no {noise[0]}")
         if self.episodes * self.max_steps_per_episode > MAX_STEPS:
             raise ValueError(
                 f"episodes times max_steps_per_episode is past the limit of {MAX_STEPS:,}"

@@ -6,11 +6,12 @@ from typing import Any
 import jinja2
 import pandas as pd
 
-from forager_abm.worlds.patches.analysis import drawing
-from forager_abm.worlds.patches.analysis.study import Study
+from forager_abm.core.params.declaring import Seed, document
 from forager_abm.figures import figure
 from forager_abm.files import PathLike, refuse_to_overwrite, write_text
-from forager_abm.core.params import Seed
+from forager_abm.worlds.patches.analysis import drawing
+from forager_abm.worlds.patches.analysis.params import AnalysisParams
+from forager_abm.worlds.patches.analysis.study import Study
 
 # Each is a method of `Study`, a function of `drawing`, a section of the page, and three files.
 ANALYSES = (
@@ -45,6 +46,9 @@ def analyze(
     return tables
 
 
+document(analyze, AnalysisParams)
+
+
 def _page(study: Study, tables: dict[str, pd.DataFrame]) -> str:
     pages = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent), autoescape=True
@@ -65,7 +69,7 @@ def _page(study: Study, tables: dict[str, pd.DataFrame]) -> str:
         for name, table in shown.items()
     }
     return pages.get_template("page.html").render(
-        settings=study.settings, seed=study.seed, tables=html
+        settings=study.settings, task=study.task, seed=study.seed, tables=html
     )
 
 

@@ -1,5 +1,6 @@
 """Runs the foragers, and turns their traces into one table for each analysis."""
 
+import warnings
 from functools import cached_property
 from typing import Any
 
@@ -7,19 +8,19 @@ import numpy as np
 import pandas as pd
 from tqdm import tqdm
 
-from forager_abm.worlds.patches.analysis import behaviour, beliefs
-from forager_abm.worlds.patches.analysis.behaviour import PATCH_NAMES, PatchTotals
-from forager_abm.worlds.patches.analysis.published import NOISE_LEVELS
-from forager_abm.brains.tabular import TabularBrain
-from forager_abm.brains.user import UserBrain
 from forager_abm.core.chance import stream
-from forager_abm.core.dealing import brain_name, with_checkpoint
-from forager_abm.worlds.patches.recording import Trace, record_last
+from forager_abm.core.loading import label_of
+from forager_abm.core.params.composing import CheckpointWarning, listed_brains, run_params
+from forager_abm.core.params.declaring import Seed, choose_seed, document
 from forager_abm.core.run import Run
 from forager_abm.intervals import Estimate, estimate
-from forager_abm.core.params import PatchParams, Seed, choose_seed
-from forager_abm.worlds.patches.analysis.params import AnalysisParams
-from forager_abm.core.params.runs import TABULAR_BRAINS
+from forager_abm.worlds.patches.analysis import behaviour, beliefs
+from forager_abm.worlds.patches.analysis.behaviour import PATCH_NAMES, PatchTotals
+from forager_abm.worlds.patches.analysis.params import SET_BY_THE_ANALYSES, AnalysisParams
+from forager_abm.worlds.patches.analysis.published import NOISE_LEVELS
+from forager_abm.worlds.patches.params import PatchTask
+from forager_abm.worlds.patches.recording import Trace, record_last
+from forager_abm.worlds.patches.rules import Patches
 
 SHOWN_NOISE = (0.0, 1.2, 2.0)
 CONDITIONS: dict[str, dict[str, Any]] = {
@@ -39,28 +40,34 @@ class Study:
     def __init__(self, *, seed: Seed = 0, progress: bool = False, **settings: Any) -> None:
         self.settings, self.seed = AnalysisParams(**settings), choose_seed(seed)
         self.progress = progress
-        saved = with_checkpoint(PatchParams(checkpoint=self.settings.checkpoint))
-        self.checkpoint = saved.checkpoint
-        listed = self.settings.brain or [*saved.brain, "bayes", "q-learning"]
-        self.brains = list(dict.fromkeys(PatchParams(brain=listed, foragers=1000).brain))
-        if self.settings.checkpoint and self.checkpoint.brain not in self.brains:
-            raise ValueError(f"brain must include {self.checkpoint.brain}, to use the checkpoint")
+        given = self.settings.given()
+        task = {name: given[name] for name in given.keys() & PatchTask.model_fields.keys()}
+        listed = listed_brains(self.settings.brain) if self.settings.brain else None
+        first = {} if listed is None else {"brain": listed, "foragers": len(listed)}
+        if self.settings.checkpoint is not None:
+            first["checkpoint"] = self.settings.checkpoint
+        params = run_params(Patches, **first | task)
+        self.checkpoint = params.checkpoint
+        self.brains = list(dict.fromkeys(listed or [*params.brain, "bayes", "q-learning"]))
+        self.task = {
+            name: one for name, one in params.task().items() if name not in SET_BY_THE_ANALYSES
+        }
+        self.settings = self.settings.but(max_steps_per_episode=params.max_steps_per_episode)
 
     def trace(
         self, brain: Any, number: int = 0, with_memory: bool = False, **parameters: Any
     ) -> Trace:
         """Every step of a brain's episodes. A blank learner trains first, in the same world."""
-        settings, is_saved = self.settings, brain == self.checkpoint.brain
-        parameters |= {"brain": brain, "max_steps_per_episode": settings.max_steps_per_episode}
-        if is_saved:
-            parameters["checkpoint"] = self.checkpoint
-        if is_saved and brain in TABULAR_BRAINS:  # it is measured as saved, and learns no more
-            parameters |= {"alpha": 0, "cue_bins": self.checkpoint.settings["params"]["cue_bins"]}
-        seed = int(stream(self.seed, number).integers(2**31))
-        run = Run(PatchParams(episodes=settings.episodes, **parameters), seed)
-        if not is_saved and _learns(run.brains[0]):
-            run = Run(run.params.but(episodes=settings.training_episodes + settings.episodes), seed)
-        return record_last(run, settings.episodes, with_memory)
+        saved, episodes = self.checkpoint, self.settings.episodes
+        parameters = self.task | parameters | {"brain": brain, "episodes": episodes}
+        if is_saved := saved and label_of(brain) == saved.brain:
+            parameters |= {"checkpoint": saved, "alpha": 0}  # it is measured as it was saved
+        with warnings.catch_warnings(action="ignore", category=CheckpointWarning):  # said at first
+            params = run_params(Patches, **parameters)
+        if not is_saved and hasattr(params.brain_classes[0], "learn"):
+            params = params.but(episodes=self.settings.training_episodes + episodes)
+        run = Run(params, int(stream(self.seed, number).integers(2**31)))
+        return record_last(run, episodes, with_memory)
 
     @cached_property
     def _behaviour(self) -> dict[tuple[str, float], tuple[Estimate, PatchTotals]]:
@@ -69,7 +76,7 @@ class Study:
         for brain, number, noise in tqdm(cases, "Behaviour", disable=not self.progress):
             trace = self.trace(brain, number, obs_std=noise)
             reward = estimate(trace.rewards.mean(1))
-            found[brain_name(brain), noise] = reward, behaviour.patch_totals(trace)
+            found[label_of(brain), noise] = reward, behaviour.patch_totals(trace)
         return found
 
     def push_intervals(self) -> pd.DataFrame:
@@ -155,9 +162,7 @@ class Study:
         return _table(rows, "condition", "patch", "pairing", "sd")
 
 
-def _learns(brain: Any) -> bool:
-    theirs = isinstance(brain, UserBrain) and hasattr(brain.instances[0], "learn")
-    return theirs or isinstance(brain, TabularBrain)
+document(Study, AnalysisParams)
 
 
 def _table(rows: list[Any], *keys: str) -> pd.DataFrame:

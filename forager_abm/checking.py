@@ -1,0 +1,239 @@
+"""`check_world` and `check_brain`: the contract that every world and brain must keep."""
+
+import inspect
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+from forager_abm import names
+from forager_abm.core import results
+from forager_abm.core.chance import stream
+from forager_abm.core.compiling import compiled
+from forager_abm.core.compiling.portable import is_whole
+from forager_abm.core.environment import Environment
+from forager_abm.core.guarding import Guard
+from forager_abm.core.loading import find_world
+from forager_abm.core.making import make_environment
+from forager_abm.core.offers import is_continuous
+from forager_abm.core.params.composing import CheckpointWarning, run_params
+from forager_abm.core.params.runs import RunParams
+from forager_abm.core.picture import Picture
+from forager_abm.core.run import Run
+from forager_abm.core.solving.solver import NoOptimumError, TransitionTable
+from forager_abm.core.solving.tables import transition_table
+
+EPISODES, MOST_STEPS = 4, 200
+ARGUMENTS = {
+    "world": {"reset": "", "state": "forager", "features": "forager", "step": "actions"}
+    | {"is_over": "", "report": "forager, row", "picture": "", "outcomes": "state, action"},
+    "brain": {"act": "observation", "learn": "transition", "end_episode": ""},
+}
+
+
+class ContractError(ValueError):
+    """A world or brain breaks a rule. The message says which, and how to mend it."""
+
+
+def check_world(world: Any, **parameters: Any) -> None:
+    """Try a world with one forager and with two, and raise if anything is wrong with it.
+
+    It takes the world's name, class or "file.py:ClassName", and any of its parameters.
+    """
+    cls = find_world(world)
+    _check_signatures(cls, "world")
+    brain = _Shaking if is_continuous(cls) else "random"
+    usual = run_params(cls, **{"brain": brain} | parameters)
+    is_settled = "foragers" in parameters or usual.foragers > 1
+    for foragers in (usual.foragers,) if is_settled else (1, 2):
+        params = _brief(usual, foragers=foragers)
+        with _about(f"world {params.world}, with foragers={foragers}"):
+            _walk_through(params)
+            _check_two_speeds(params)
+
+
+def check_brain(brain: Any, world: Any = names.DEFAULT_WORLD, **parameters: Any) -> None:
+    """Try a brain alone and in company, and raise if anything is wrong with it.
+
+    It takes the brain's name, class or "file.py:ClassName", a world to try it in, and parameters.
+    """
+    with warnings.catch_warnings(action="ignore", category=CheckpointWarning):
+        usual = run_params(world, brain=brain, **parameters)
+    (cls,) = usual.brain_classes
+    _check_signatures(cls, "brain")
+    for company in (
+        {"foragers": usual.foragers},
+        {"foragers": max(2, usual.foragers), "shared_brain": True},
+    ):
+        with _about(f"brain {cls.__name__}"):
+            _check_what_it_learnt(_check_two_speeds(_brief(usual, **company)))
+
+
+@compiled
+class _Shaking:
+    def __init__(self, setup: Any) -> None:
+        self.actions, self.rng = setup.actions, setup.rng
+
+    def act(self, observation: Any) -> np.ndarray:
+        return 2 * self.rng.random(self.actions) - 1
+
+
+def _brief(params: RunParams, **changes: Any) -> RunParams:
+    steps = min(params.max_steps_per_episode, MOST_STEPS)
+    return params.but(episodes=EPISODES, max_steps_per_episode=steps, **changes)
+
+
+@contextmanager
+def _about(subject: str) -> Iterator[None]:
+    try:
+        yield
+    except ContractError as error:
+        raise ContractError(f"{subject}: {error}") from None
+
+
+def _require(holds: Any, otherwise: str) -> None:
+    if not holds:
+        raise ContractError(otherwise)
+
+
+def _check_signatures(cls: type, role: str) -> None:
+    for name, arguments in ARGUMENTS[role].items():
+        if inspect.isfunction(method := inspect.getattr_static(cls, name, None)):
+            wanted = ["self", *filter(None, arguments.split(", "))]
+            try:
+                inspect.signature(method).bind(*wanted)
+            except TypeError:
+                text = f"{role} {cls.__name__}: write def {name}({', '.join(wanted)})"
+                raise ContractError(text) from None
+
+
+def _walk_through(params: RunParams) -> None:
+    """Step the world itself at random, and look at all that it gives."""
+    dice, foragers = stream(0, 1), params.foragers
+    with Guard(params.world_class, (), 0):
+        env = make_environment(params, stream(0, 0), foragers)
+        world, table = env.world, _table_of(params)
+        for name in ("state", "features"):
+            _require(
+                callable(getattr(world, name, len)),
+                f"self.{name} hides the method {name}: rename it",
+            )
+        size = np.shape(world.features(0)) if hasattr(world, "features") else None
+        starts = []
+        for _ in range(5 * EPISODES):
+            env.reset()
+            starts.append(str(_senses(env, size)))
+            _require(not env.is_over(), "an episode is over as it begins: does reset undo all?")
+            while not env.is_over():
+                _try_a_step(env, dice, table, size)
+        fresh = {
+            str(_senses(make_environment(params, stream(n, 0), foragers), size)) for n in range(8)
+        }
+        _require(
+            len(fresh) > 1 or set(starts) == fresh,
+            "after reset it is not where a new world begins: does reset undo all that step does?",
+        )
+        if hasattr(world, "picture"):
+            _require(isinstance(world.picture(), Picture), "picture must give a Picture")
+
+
+def _table_of(params: RunParams) -> TransitionTable | None:
+    if params.foragers > 1:
+        return None
+    try:
+        return transition_table(make_environment(params, stream(0, 0)).world)
+    except NoOptimumError:
+        return None
+
+
+def _senses(env: Environment, size: tuple[int, ...] | None) -> list[Any]:
+    world, seen = env.world, []
+    for forager in range(len(env.active)):
+        if hasattr(world, "state"):
+            seen.append(state := world.state(forager))
+            _require(
+                is_whole(state) and 0 <= state < world.states,
+                f"state gave {state!r}, which is not a whole number from 0 to {world.states - 1}",
+            )
+        if size is not None:
+            seen.append(features := np.array(world.features(forager)))
+            _require(
+                features.ndim == 1 and features.size, f"features must be a vector, not {features!r}"
+            )
+            _require(
+                features.shape == size, f"features had {size[0]} numbers, then {features.size}"
+            )
+            _require(np.isfinite(features).all(), f"features must be finite, not {features}")
+    return seen
+
+
+def _try_a_step(env: Environment, dice: np.random.Generator, table: Any, size: Any) -> None:
+    foragers, before = len(env.active), _senses(env, size)
+    env.begin_step()
+    for forager in np.flatnonzero(~env.terminated).tolist():
+        is_vector = env.actions.ndim > 1
+        env.choose(
+            forager,
+            dice.uniform(-1, 1, env.action_count) if is_vector else dice.integers(env.action_count),
+        )
+    chosen = env.actions.copy()
+    outcome = env.world.step(env.actions)
+    _require(np.array_equal(chosen, env.actions), "step changes `actions`: work on a copy")
+    is_pair = isinstance(outcome, tuple) and len(outcome) == 2
+    _require(is_pair, f"step must return rewards, terminated, not {outcome!r:.80}")
+    for name, part, kinds in zip(("rewards", "terminated"), outcome, ("iuf", "b"), strict=True):
+        wanted = (
+            f"an array with {'a number' if name == 'rewards' else 'True or False'} for each forager"
+        )
+        is_sound = np.shape(part) == (foragers,) and np.asarray(part).dtype.kind in kinds
+        _require(
+            is_sound and np.isfinite(part).all(),
+            f"step's {name} must be {wanted}, not {part!r:.80}",
+        )
+    env.record(*outcome)
+    after = _senses(env, size)
+    if table is not None:
+        at, seen = (
+            (before[0], chosen[0]),
+            (int(after[0]), float(outcome[0][0]), bool(outcome[1][0])),
+        )
+        fits = (table.successors[at] == seen[0]) & np.isclose(table.rewards[at], seen[1])
+        _require(
+            (fits & (table.terminated[at] == seen[2]) & (table.probs[at] > 0)).any(),
+            f"action {at[1]} in state {at[0]} led to {seen}, which is not among its outcomes",
+        )
+
+
+def _check_two_speeds(params: RunParams) -> Run:
+    """One seed must give one run, as Python and, under `@compiled`, as machine code."""
+    first, again, quick = (_finished(params, compiles) for compiles in (False, False, True))
+    _require(
+        results.history(first).equals(results.history(again)),
+        "one seed gave two different runs: draw from setup.rng, and keep all state in self",
+    )
+    columns = ["steps", "reward"]
+    _require(
+        np.allclose(results.history(first)[columns], results.history(quick)[columns]),
+        "it gives another run compiled than as Python: remove @compiled",
+    )
+    return first
+
+
+def _finished(params: RunParams, compiles: bool) -> Run:
+    run = Run(params, 0)
+    run.guard.compiles &= compiles
+    run.advance()
+    return run
+
+
+def _check_what_it_learnt(run: Run) -> None:
+    q, shape = getattr(run.brains[0], "q", None), (run.env.state_count, run.env.action_count)
+    if not isinstance(q, np.ndarray):
+        return
+    _require(q.shape != shape[::-1] or q.shape == shape, f"its q is {q.shape}: make it {shape}")
+    _require(
+        q.dtype.kind == "f", "its q holds whole numbers, which drop fractions: fill it with 0.0"
+    )
+    _require(not np.isnan(q).any(), "its q has come to hold NaN")
