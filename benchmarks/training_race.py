@@ -18,11 +18,12 @@ from sb3_contrib import RecurrentPPO
 from stable_baselines3.common.vec_env import VecEnv
 
 from forager_abm.core.checkpoints import Checkpoint
-from forager_abm.core.params import PatchParams
+from forager_abm.core.compiling.calling import Caller
+from forager_abm.core.params.composing import run_params
 from forager_abm.core.run import Run
-from forager_abm.training.params import PatchTraining
+from forager_abm.training.params import training_class
 from forager_abm.training.ppo import PPO
-from forager_abm.training.worlds import blank_rollout, reset_worlds, stack_worlds, step_worlds
+from forager_abm.training.worlds import Rollout
 
 TARGET, GIVE_UP_SECONDS = 0.39, 300
 PEER_WORLDS, PEER_STEPS, INPUTS = 512, 6_000_000, 11
@@ -49,7 +50,9 @@ def score(weights: dict[str, torch.Tensor], episodes: int) -> float:
     arrays = {name: tensor.detach().numpy() for name, tensor in weights.items()}
     saved, rewards = Checkpoint("patches", "recurrent", {"params": {}}, arrays), []
     for level in range(10):
-        params = PatchParams(checkpoint=saved, obs_std=(level + 0.5) / 10, episodes=episodes)
+        params = run_params(
+            "patches", checkpoint=saved, obs_std=(level + 0.5) / 10, episodes=episodes
+        )
         run = Run(params, level)
         run.advance()
         rewards.append(run.rows["reward"].mean() / 1000)
@@ -59,7 +62,7 @@ def score(weights: dict[str, torch.Tensor], episodes: int) -> float:
 def ours(seed: int) -> float:
     """The default settings, with the schedule of a whole default run."""
     watch = Stopwatch()
-    trainer = PPO(PatchTraining(), seed, torch.device("cpu"))
+    trainer = PPO(training_class("patches")(), seed, torch.device("cpu"))
     while not watch.has_finished(trainer.network.state_dict()):
         trainer.iterate()
     return watch.seconds
@@ -67,21 +70,21 @@ def ours(seed: int) -> float:
 
 class PeerWorlds(VecEnv):
     def __init__(self, seed: int) -> None:
-        self.worlds = stack_worlds(PatchParams(), PEER_WORLDS, True, np.random.default_rng(seed))
-        self.rollout, self.over = blank_rollout(1, PEER_WORLDS, INPUTS), np.zeros(PEER_WORLDS, bool)
+        settings = training_class("patches")(worlds=PEER_WORLDS, sequence_length=1)
+        self.rollout = Rollout(settings, np.random.default_rng(seed))
+        self.call = Caller(self.rollout, compiles=True)
         space = gymnasium.spaces.Box(-np.inf, np.inf, (INPUTS,), np.float32)
         super().__init__(PEER_WORLDS, space, gymnasium.spaces.Discrete(4))
 
     def reset(self) -> np.ndarray:
-        reset_worlds(self.worlds, self.over, self.rollout.inputs[0])
-        self.over[:] = False
+        self.call("begin")
         return self.rollout.inputs[0].copy()
 
     def step_async(self, actions: np.ndarray) -> None:
-        step_worlds(self.worlds, np.eye(4, dtype=np.float32)[actions], self.rollout, 0, self.over)
+        self.call("step", np.eye(4, dtype=np.float32)[actions], 0)
 
     def step_wait(self) -> Any:
-        ended = self.over.copy()
+        ended = self.rollout.over.copy()
         return self.reset(), self.rollout.rewards[0].copy(), ended, [{}] * PEER_WORLDS
 
     def get_attr(self, *_: Any) -> list[None]:
@@ -125,7 +128,9 @@ def peer(seed: int) -> float:
 
 def main(threads: int = 1, seeds: tuple[int, ...] = (101, 102, 103)) -> None:
     torch.set_num_threads(threads)
-    warm = PPO(PatchTraining(), 0, torch.device("cpu"))  # neither side pays for compiling,
+    warm = PPO(
+        training_class("patches")(), 0, torch.device("cpu")
+    )  # neither side pays for compiling,
     warm.iterate()
     score(warm.network.state_dict(), 1)
     torch.optim.Adam(warm.network.parameters())  # nor for torch's late imports

@@ -1,18 +1,23 @@
 """Writes reference.md from the declarations: python docs/make_reference.py"""
 
+import contextlib
 import io
+import os
 from pathlib import Path
 from typing import Literal, get_args, get_origin
+from unittest import mock
 
-from rich.console import Console
-
+from forager_abm import names
 from forager_abm.cli import app
-from forager_abm.core.params import GridParams, PatchParams
-from forager_abm.core.params.tasks import GridTask, PatchTask
+from forager_abm.core.loading import brain_names, find_brain, find_world
+from forager_abm.core.params.composing import params_class
+from forager_abm.core.params.keywords import keywords_of
+from forager_abm.core.params.runs import RunParams
 from forager_abm.sweeps.spec import Spec
-from forager_abm.training.params import GridTraining, PatchTraining, Training
+from forager_abm.training.params import Training, training_class
 from forager_abm.worlds.grid.maps import BUILT_IN
 from forager_abm.worlds.patches.analysis.params import AnalysisParams
+from forager_abm.worlds.patches.params import PatchTask
 
 PAGE = Path(__file__).with_name("reference.md")
 COMMANDS = ("app", "run grid", "solve", "train patches", "analyze", "sweep", "plot")
@@ -46,16 +51,40 @@ def table(kind, names=None, **defaults):
 
 def help_for(command):
     """A command's help, without the flags that the tables already list."""
-    console = Console(file=io.StringIO(), width=100, color_system=None, legacy_windows=False)
-    app.help_print(command.split(), console=console)
-    text = console.file.getvalue().split("╭─ Settings")[0]
+    with (
+        contextlib.redirect_stdout(io.StringIO()) as printed,
+        mock.patch.dict(os.environ, COLUMNS="100"),
+    ):
+        app([*command.split(), "--help"])
+    text = printed.getvalue().split("╭─ Settings")[0]
     return "\n".join(["```text", *map(str.rstrip, text.strip().splitlines()), "```"])
 
 
+def world_section(name):
+    kind = params_class(find_world(name), RunParams)
+    usual = RunParams.model_fields
+    own = [
+        key
+        for key, field in kind.model_fields.items()
+        if key in ("brain", *kind.task_names) or field.default != usual[key].default
+    ]
+    return f"## The {name} world\n\n{table(kind, own)}"
+
+
+def brain_sections():
+    """Those that have keywords of their own."""
+    suited = {
+        brain: world for world in map(find_world, names.WORLDS) for brain in brain_names(world)
+    }
+    for name, world in suited.items():
+        if keywords := keywords_of(brain := find_brain(name, world)):
+            yield f"### With `{name}`"
+            yield table(params_class(world, RunParams, (brain,)), keywords)
+
+
 def page():
-    particular = {*GridTask.model_fields, *PatchTask.model_fields, "brain", "gamma"}
-    presets = {"fast": PatchTraining(), "fast on the grid": GridTraining()}
-    presets["reference"] = PatchTraining(preset="reference")
+    presets = {f"fast in {name}": training_class(name)() for name in names.WORLDS}
+    presets["reference"] = training_class(names.DEFAULT_WORLD_TO_TRAIN)(preset="reference")
     maps = "\n".join(
         f"| `{name}` | {', '.join(f'`{key}` {value}' for key, value in settings.items())} |"
         for name, settings in BUILT_IN.items()
@@ -64,23 +93,23 @@ def page():
         "# Reference",
         "Made from the declarations by `python docs/make_reference.py`. Each name is a keyword in "
         "Python, a key in a sweep file, and a flag with hyphens: `obs_std` is `--obs-std`.",
-        "## Both worlds",
-        table(GridParams, GridParams.model_fields.keys() - particular),
-        "## The grid",
-        table(GridParams, particular),
-        f"| Built-in map | Settings that it brings, unless you give others |\n|---|---|\n{maps}",
-        "## The patches",
-        table(PatchParams, particular),
+        "## Every run",
+        table(RunParams, RunParams.model_fields.keys() - {"brain"}),
+        *brain_sections(),
+        *map(world_section, names.WORLDS),
+        "## Built-in maps",
+        f"| Map | Settings that it brings, unless you give others |\n|---|---|\n{maps}",
         "## Training",
-        "Training also takes its world's parameters. Where `iterations` is set, `steps` is unused.",
-        table(PatchTraining, Training.model_fields.keys() - {"max_steps_per_episode"}, **presets),
+        "Training also takes its world's parameters. A world of your own has the grid's defaults. "
+        "Where `iterations` is set, `steps` is unused.",
+        table(Training, Training.model_fields.keys() - {"max_steps_per_episode"}, **presets),
         "## Analysis",
-        table(AnalysisParams),
+        "It also takes the patches' parameters, other than the noise.",
+        table(AnalysisParams, AnalysisParams.model_fields.keys() - PatchTask.model_fields.keys()),
         "## Sweep files",
         table(Spec),
         "## Commands",
-        "`run`, `solve`, `train` and `analyze` also take the flags above. `run patches` has the "
-        "options of `run grid`, and `train grid` those of `train patches`.",
+        "`run`, `solve`, `train` and `analyze` also take the flags above.",
         *map(help_for, COMMANDS),
     ]
     return "\n\n".join(sections) + "\n"

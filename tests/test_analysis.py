@@ -7,9 +7,10 @@ import pandas as pd
 import pytest
 
 from forager_abm import analyze
-from forager_abm.analysis import Study, behaviour, beliefs
-from forager_abm.core.params import PatchParams
+from forager_abm.analysis import Study
+from forager_abm.core.params.composing import run_params
 from forager_abm.core.run import Run
+from forager_abm.worlds.patches.analysis import behaviour, beliefs
 from forager_abm.worlds.patches.analysis.report import ANALYSES
 from forager_abm.worlds.patches.recording import Trace, record_last
 from tests.helpers import finished, scripted
@@ -82,7 +83,7 @@ def test_the_error_correlation_and_its_controls(rng):
 
 
 def test_recording_changes_nothing():
-    params = PatchParams(brain="q-learning", episodes=5, max_steps_per_episode=50)
+    params = run_params("patches", brain="q-learning", episodes=5, max_steps_per_episode=50)
     trace = record_last(Run(params, 0), 2)
     assert trace.rewards.sum(1) == pytest.approx(finished(params).rows["reward"][3:, 0])
     assert behaviour.patch_totals(trace).rewards.sum() == (trace.rewards > 0).sum()

@@ -4,10 +4,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from forager_abm import GridModel, PatchModel, checkpoints
+from forager_abm import GridModel, PatchModel
+from forager_abm.core import checkpoints
 from forager_abm.files import atomically
 
-SOUND = (checkpoints.SHIPPED_FOLDER / "early" / checkpoints.BRAIN_FILE).read_bytes()
+SOUND = (checkpoints.SHIPPED["early"] / checkpoints.BRAIN_FILE).read_bytes()
 
 
 @given(st.integers(0, len(SOUND) - 1) | st.integers(0, 1500), st.booleans())

@@ -89,7 +89,7 @@ def test_a_brain_is_saved_and_loaded(forager):
     ("arguments", "unwanted"),
     [
         ("--help", "numpy"),
-        ("run grid --help", "numpy"),
+        ("run grid --help", "numba"),
         ("run grid", "torch"),
         ("run patches --episodes=1", "torch"),
     ],

@@ -8,7 +8,7 @@ from forager_abm import GridModel
 from forager_abm.brains.choosing import greedy
 from forager_abm.brains.tabular import bellman_update
 from forager_abm.core.chance import stream
-from forager_abm.core.params import GridParams
+from forager_abm.core.params.composing import run_params
 from tests.helpers import DOWN, LEFT, RIGHT, UP, finished, first, scripted, stepped, trained
 
 SEEDS = 400
@@ -16,7 +16,7 @@ SEEDS = 400
 
 @pytest.fixture(scope="module")
 def rows():
-    return np.array([finished(GridParams(), seed).rows[:, 0] for seed in range(SEEDS)])
+    return np.array([finished(run_params("grid"), seed).rows[:, 0] for seed in range(SEEDS)])
 
 
 def agrees(samples, mean, sd):
@@ -89,9 +89,9 @@ def test_epsilon_is_logged_before_its_decay_and_ends_just_below_its_minimum():
 def test_the_two_phase_schedule():
     model = GridModel(schedule="two-phase", episodes=202)
     model.run_episodes(199)
-    assert first(model).brain.schedule.now.alpha == 0.6
+    assert first(model).brain.schedule.alpha == 0.6
     model.run_episodes()
-    assert first(model).brain.schedule.now.alpha == 0.1
+    assert first(model).brain.schedule.alpha == 0.1
     assert model.history.episode_epsilon.tolist() == [1] * 200 + [0.1] * 2
 
 
@@ -118,7 +118,7 @@ def test_the_bellman_update_by_hand():
 def test_the_step_limit_looks_ahead_and_food_does_not(brain, layout, target):
     settings = {"alpha": 1, "gamma": 0.9, "epsilon": 0, "step_reward": 1, "food_reward": 1}
     model = GridModel(map=layout, brain=brain, max_steps_per_episode=2, episodes=1, **settings)
-    first(model).brain.q[0, :2] = [[0, 0.5, 0, 0], [10] * 4]
+    first(model).brain.q[:2] = [[0, 0.5, 0, 0], [10] * 4]
     assert trained(model).q_table().loc[(0, 0), "right"] == target
 
 

@@ -5,12 +5,12 @@ import pytest
 from scipy import stats
 
 from forager_abm import GridModel, PatchModel
-from forager_abm.core.params import GridParams, PatchParams
+from forager_abm.core.params.composing import run_params
 from tests.helpers import OWN_BRAIN, RIGHT, UP, finished, first, scripted, stepped, trained
 
 
 def mean_over_seeds(column, span, seeds, **parameters):
-    params = GridParams(**parameters)
+    params = run_params("grid", **parameters)
     return np.mean([finished(params, seed).rows[column][span] for seed in range(seeds)])
 
 
@@ -64,7 +64,11 @@ def test_the_episode_ends_when_nothing_is_left():
 
 @pytest.mark.parametrize("shared_brain", [False, True])
 @pytest.mark.parametrize(
-    "params", [GridParams(map="S..F\n", episodes=60), PatchParams(brain="sarsa", episodes=2)]
+    "params",
+    [
+        run_params("grid", map="S..F\n", episodes=60),
+        run_params("patches", brain="sarsa", episodes=2),
+    ],
 )
 def test_identical_foragers_earn_the_same(params, shared_brain):
     params = params.but(foragers=4, shared_brain=shared_brain)
@@ -108,11 +112,11 @@ def test_a_saved_table_carries_on(tmp_path, brain):
     loaded = GridModel(map="maze", checkpoint=tmp_path / "brain")
     assert loaded.params.brain == (brain,)
     assert loaded.q_table().equals(model.q_table())
-    assert first(loaded).brain.tallies.tolist() == first(model).brain.tallies.tolist()
+    assert first(loaded).brain.q_size == first(model).brain.q_size
     with pytest.raises(FileExistsError):
         model.save_brain(tmp_path / "brain")
     with pytest.raises(ValueError, match="9 by 6"):
-        GridModel(checkpoint=tmp_path / "brain")
+        GridModel(checkpoint=tmp_path / "brain", map="gama")
 
 
 def test_a_saved_epsilon_carries_on_unless_another_is_given(tmp_path):

@@ -2,7 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from forager_abm.core.params import GridParams
+from forager_abm import GridModel
+from forager_abm.core.params.composing import run_params
 from forager_abm.worlds.grid.maps import MAX_BYTES, load_map
 
 ROWS = ["S.#F", "#...", "#PC."]
@@ -18,7 +19,7 @@ ROWS = ["S.#F", "#...", "#PC."]
 def test_a_map_as_people_save_it(tmp_path, separator, line_end, encoding, case, before):
     text = before + "".join(separator.join(case(row)) + line_end for row in ROWS)
     (tmp_path / "map.txt").write_bytes(text.encode(encoding))
-    assert str(GridParams(map=tmp_path / "map.txt").map).split() == ROWS
+    assert str(run_params("grid", map=tmp_path / "map.txt").map).split() == ROWS
 
 
 @pytest.mark.parametrize(
@@ -38,7 +39,7 @@ def test_a_map_as_people_save_it(tmp_path, separator, line_end, encoding, case, 
 )
 def test_a_fault_is_located(text, message):
     with pytest.raises(ValueError, match=message):
-        GridParams(map=text)
+        GridModel(map=text)
 
 
 def test_a_huge_file_is_refused_unread(tmp_path):
@@ -49,5 +50,5 @@ def test_a_huge_file_is_refused_unread(tmp_path):
 
 
 def test_flags_override_what_a_built_in_map_brings():
-    params = GridParams(map="cliff", gamma=0.9)
+    params = run_params("grid", map="cliff", gamma=0.9)
     assert (params.gamma, params.food_reward) == (0.9, -1)

@@ -11,7 +11,6 @@ import pandas as pd
 import pytest
 
 from forager_abm import GridModel, PatchModel
-from forager_abm.core.params import GridParams, PatchParams
 from tests.helpers import LEFT, RIGHT, ROOT, first, scripted, stepped, trained
 
 
@@ -21,11 +20,11 @@ def test_the_history_has_the_documented_columns():
     assert list(PatchModel().history) == [*shared, "pushes", "episode_obs_std"]
 
 
-@pytest.mark.parametrize(("kind", "params"), [(GridModel, GridParams), (PatchModel, PatchParams)])
-def test_no_output_shares_a_name_with_a_parameter(kind, params):
+@pytest.mark.parametrize("kind", [GridModel, PatchModel])
+def test_no_output_shares_a_name_with_a_parameter(kind):
     model = trained(kind(brain="sarsa", episodes=1))
     outputs = {*model.history, *model.summary(), *model.datacollector.model_reporters}
-    assert not outputs & params.model_fields.keys()
+    assert not outputs & dict(model.params).keys()
 
 
 def test_every_run_can_be_repeated():
@@ -76,7 +75,7 @@ def test_mesas_grid_follows_the_forager_at_both_speeds():
             forager.coordinate
         ]
     forager.cell = model.grid[4, 1]
-    assert forager.body.state == 14
+    assert forager.state == 14
     with pytest.raises(ValueError, match="cannot stand"):
         forager.cell = model.grid[2, 2]
 

@@ -7,7 +7,7 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from forager_abm import GridModel, solve
-from forager_abm.core.params import GridParams
+from forager_abm.core.params.composing import run_params
 from tests.helpers import finished, trained
 
 
@@ -45,7 +45,7 @@ def test_a_path_too_long_for_the_discount_to_tell_is_still_followed():
 @pytest.mark.parametrize(("name", "slip"), [("gama", 0.3), ("cliff", 0.2), ("gama", 1)])
 def test_against_simulation_on_slippery_maps(name, slip):
     world = {"map": name, "slip": slip, "gamma": 1, "max_steps_per_episode": 5000}
-    rewards = finished(GridParams(brain="optimal", episodes=20_000, **world)).rows["reward"]
+    rewards = finished(run_params("grid", brain="optimal", episodes=20_000, **world)).rows["reward"]
     solution = solve(**world)
     assert abs(rewards.mean() - solution.start_value) < 4 * rewards.std() / np.sqrt(rewards.size)
     assert solution.episode_reward == pytest.approx(solution.start_value)
@@ -67,7 +67,7 @@ def test_against_simulated_discounted_returns():
             returns.append(self.total)
             self.total, self.weight = 0, 1
 
-    finished(GridParams(brain=Discounting, slip=0.3, episodes=1500))
+    finished(run_params("grid", brain=Discounting, slip=0.3, episodes=1500))
     assert abs(np.mean(returns) - solve(slip=0.3).start_value) < 4 * np.std(returns) / np.sqrt(1500)
 
 

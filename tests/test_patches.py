@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from forager_abm import GridModel, PatchModel
-from forager_abm.core.params import PatchParams
+from forager_abm.core.params.composing import run_params
 from forager_abm.worlds.patches.analysis.published import AGAINST_NOISE
 from tests.helpers import finished, first, scripted, stepped, trained
 
@@ -12,7 +12,10 @@ REGULAR = {"interval_shape": 1e12, "shuffle_patches": False}
 
 
 def rate(episodes, seed=0, **parameters):
-    return finished(PatchParams(episodes=episodes, **parameters), seed).rows["reward"].mean() / 1000
+    return (
+        finished(run_params("patches", episodes=episodes, **parameters), seed).rows["reward"].mean()
+        / 1000
+    )
 
 
 def rate_with_noise_drawn(episodes, **parameters):
@@ -70,18 +73,18 @@ def test_every_episode_is_whole_and_ends_truly():
 def test_each_episode_draws_its_own_order_noise_and_intervals():
     model, draws = PatchModel(brain="random", max_steps_per_episode=1, rng=0), []
     for _ in range(3000):
-        model.run.world.reset()
-        draws.append((model.run.world.patches[:].copy(), model.run.world.episode.obs_std))
-    patches, noise = map(np.array, zip(*draws, strict=True))
-    assert len({tuple(means) for means in patches["mean"]}) == 6
+        model.world.reset()
+        draws.append((model.world.means.copy(), model.world.intervals.copy(), model.world.obs_std))
+    means, intervals, noise = map(np.array, zip(*draws, strict=True))
+    assert len(set(map(tuple, means))) == 6
     assert (noise.mean(), noise.max()) == pytest.approx((0.5, 1), abs=0.02)
-    slow = patches["interval"][patches["mean"] == 9]
+    slow = intervals[means == 9]
     assert (slow.mean(), slow.var()) == pytest.approx((9, 81 / 10 + 1 / 12), rel=0.08)
 
 
 def test_one_of_several_pushers_is_paid_and_all_pay():
     model = stepped(PatchModel(brain=scripted(3, 3, 3, 0), foragers=3, **REGULAR), 4)
-    assert sorted(forager.body.reward for forager in model.agents) == [-0.01, -0.01, 0.99]
+    assert sorted(forager.transition.reward for forager in model.agents) == [-0.01, -0.01, 0.99]
 
 
 @pytest.mark.parametrize(("foragers", "noise"), [(1, 0.8), (1, 0), (2, 0.5)])
@@ -92,7 +95,7 @@ def test_the_bayesian_observer_is_calibrated(foragers, noise):
     )
     believed, true, world = [], [], model.run.world
     for _ in range(15_000):
-        true.append((world.patches["elapsed"] >= world.patches["interval"]) & (not world.is_over()))
+        true.append((world.elapsed >= world.intervals) & (not model.run.env.is_over()))
         model.step()
         believed.append(first(model).brain.beliefs["armed"][0].copy())
     believed, true = np.ravel(believed), np.ravel(true)

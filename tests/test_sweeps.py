@@ -190,15 +190,15 @@ def test_training_settings_can_be_swept():
 
 @pytest.mark.parametrize("design", ["lhs", "sobol"])
 def test_sensitivity_finds_the_parameter_that_matters(tmp_path, design):
-    vary = {"food_reward": {"from": 0, "to": 100}, "planning_steps": {"from": 0, "to": 3}}
+    vary = {"food_reward": {"from": 0, "to": 100}, "phase1_episodes": {"from": 3, "to": 6}}
     spec = {
         "world": "grid",
         "design": design,
         "samples": 128,
-        "fixed": {"map": "SF\n", "episodes": 3},
+        "fixed": {"map": "SF\n", "episodes": 3, "schedule": "two-phase"},
     }
     rows = sweep(spec, tmp_path / "s.csv", vary=vary, progress=False)
-    assert set(rows.planning_steps) == {0, 1, 2, 3}
+    assert set(rows.phase1_episodes) == {3, 4, 5, 6}
     indices = read(tmp_path / "s.sensitivity.csv").set_index("figure").loc["best_reward"]
     assert indices.S1.tolist() == pytest.approx([1, 0], abs=0.15)
 

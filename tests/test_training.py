@@ -7,8 +7,9 @@ import torch
 
 from forager_abm import GridModel, PatchModel, train
 from forager_abm.core.checkpoints import load_checkpoint
+from forager_abm.core.loading import find_world
 from forager_abm.training.optimizer import LayerOptimizer
-from forager_abm.training.params import GridTraining, PatchTraining
+from forager_abm.training.params import training_class
 from forager_abm.training.ppo import PPO, estimate_advantages
 from tests.helpers import FORAGER, first, trained
 
@@ -37,33 +38,36 @@ def test_gae_by_hand():
 
 
 def test_the_grids_limit_reaches_gae_as_no_ending():
-    trainer = PPO(GridTraining(worlds=4, max_steps_per_episode=5), 0, CPU)
+    trainer = PPO(training_class("grid")(worlds=4, max_steps_per_episode=5), 0, CPU)
     trainer.collect()
-    assert trainer.over.all()
-    assert not trainer.rollout.terminal.any()
+    assert trainer.rollout.over.all()
+    assert not trainer.rollout.terminated.any()
 
 
 @pytest.mark.parametrize("separate_critic", [False, True])
 def test_replayed_ratios_are_one_and_no_memory_crosses_episodes(separate_critic):
-    trainer, restarts = PPO(PatchTraining(separate_critic=separate_critic, **SMALL), 0, CPU), 0
+    trainer, restarts = (
+        PPO(training_class("patches")(separate_critic=separate_critic, **SMALL), 0, CPU),
+        0,
+    )
     for _ in range(4):
         trainer.iterate()
-        ended = torch.from_numpy(trainer.over.copy())
+        ended = torch.from_numpy(trainer.rollout.over.copy())
         batch = trainer.collect()
-        log_chances, _ = trainer.network(batch.inputs, batch.memory)
-        replayed = log_chances.gather(-1, batch.actions[..., None]).squeeze(-1)
-        assert torch.allclose(replayed, batch.log_chances, atol=1e-5)
+        log_probs, _ = trainer.network(batch.inputs, batch.memory)
+        replayed = log_probs.gather(-1, batch.actions[..., None]).squeeze(-1)
+        assert torch.allclose(replayed, batch.log_probs, atol=1e-5)
         alone, _ = trainer.network(batch.inputs, trainer.network.blank_memory(12))
-        assert torch.equal(alone[:, ended], log_chances[:, ended])
-        assert not torch.equal(alone[:, ~ended], log_chances[:, ~ended])
+        assert torch.equal(alone[:, ended], log_probs[:, ended])
+        assert not torch.equal(alone[:, ~ended], log_probs[:, ~ended])
         restarts += ended.sum()
     assert restarts
 
 
 @pytest.mark.parametrize("name", ["early", "best"])
 def test_the_models_brain_is_torchs_network_in_every_episode(name):
-    saved = load_checkpoint(name, "patches")
-    network = PPO(PatchTraining(**saved.settings["params"]), 0, CPU).network
+    saved = load_checkpoint(name, find_world("patches"))
+    network = PPO(training_class("patches")(**saved.settings["params"]), 0, CPU).network
     network.load_state_dict({name: torch.tensor(array) for name, array in saved.arrays.items()})
     model = PatchModel(checkpoint=name, max_steps_per_episode=30, rng=0)
     brain = first(model).brain
@@ -72,7 +76,7 @@ def test_the_models_brain_is_torchs_network_in_every_episode(name):
         for _ in range(30):
             model.step()
             inputs.append(brain.signals[:, :11].copy())
-            chances.append(brain.chances.copy())
+            chances.append(brain.probs.copy())
         expected = network(torch.tensor(np.array(inputs)), network.blank_memory(1))[0].exp()
         assert np.allclose(chances, expected.detach(), atol=1e-4)
 
@@ -80,7 +84,9 @@ def test_the_models_brain_is_torchs_network_in_every_episode(name):
 def test_gradients_summed_over_slices_equal_the_full_batchs():
     gradients = []
     for slice_steps in (10**6, 50):
-        trainer = PPO(PatchTraining(preset="reference", slice_steps=slice_steps, **SMALL), 0, CPU)
+        trainer = PPO(
+            training_class("patches")(preset="reference", slice_steps=slice_steps, **SMALL), 0, CPU
+        )
         trainer.find_gradient(trainer.collect(), torch.arange(12), 0.01)
         gradients.append(
             torch.cat([weights.grad.ravel() for weights in trainer.network.parameters()])
@@ -136,7 +142,10 @@ def test_resumed_training_in_a_new_process_equals_unbroken_training(tmp_path, wo
         train(
             world, out=tmp_path / "cut", save_every=0, on_iteration=interrupt, **settings, **QUIET
         )
-    assert load_checkpoint(tmp_path / "cut", world).settings["unfinished"]["iteration"] == 2
+    assert (
+        load_checkpoint(tmp_path / "cut", find_world(world)).settings["unfinished"]["iteration"]
+        == 2
+    )
     with pytest.raises(FileExistsError, match="another units"):
         train(world, out=tmp_path / "cut", **settings | {"units": 9}, **QUIET)
 

@@ -1,5 +1,6 @@
 """Stepping, compiled running and any mix of the two make one and the same run."""
 
+import os
 import shutil
 import subprocess
 import sys
@@ -9,7 +10,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from forager_abm import GridModel, PatchModel
-from forager_abm.brains.tabular import TabularBrain
 from tests.helpers import OWN_BRAIN, ROOT, stepped, trained
 
 share = st.floats(0, 1)
@@ -35,7 +35,7 @@ mixes = st.lists(st.tuples(st.integers(0, 30), st.integers(0, 2)), max_size=4)
 
 
 def state(model):
-    tables = [brain.q.tobytes() for brain in model.run.brains if isinstance(brain, TabularBrain)]
+    tables = [brain.q.tobytes() for brain in model.run.brains if hasattr(brain, "q")]
     collected = model.datacollector.get_model_vars_dataframe().to_csv()
     return model.history.to_csv(), collected, tables, model.steps, model.time, model.running
 
@@ -85,21 +85,18 @@ def test_with_every_other_brain(kind, brain):
 def test_code_is_compiled_once_and_again_after_an_edit_to_a_rule(tmp_path):
     ignore = shutil.ignore_patterns("__pycache__")
     shutil.copytree(ROOT / "forager_abm", tmp_path / "forager_abm", ignore=ignore)
-    script = """
-from forager_abm.core.run import *
-run = Run(GridParams(brain="random", episodes=1), 0)
-run.advance()
-print(run.rows["reward"].item(), len(run_compiled.stats.cache_misses))"""
+    command = [sys.executable, "-m", "forager_abm", "run", "grid", "--brain=random", "--seed=0"]
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache"), "PYTHONPATH": "."}
 
     def start():
-        return subprocess.check_output(
-            [sys.executable, "-c", script], cwd=tmp_path, text=True
-        ).split()
+        flags = ["--episodes=1", "--foragers=2"]
+        lines = subprocess.check_output(command + flags, cwd=tmp_path, env=environment, text=True)
+        files = {file: file.stat().st_mtime_ns for file in (tmp_path / "cache").iterdir()}
+        return float(lines.split("Reward: ")[1].split()[0]), files
 
-    reward, compiled = start()
-    assert compiled == "1"
-    assert start() == [reward, "0"]
-    rules = tmp_path / "forager_abm/worlds/grid.py"
-    rules.write_text(rules.read_text().replace("cell, rules.bump_reward,", "cell, -1000.0,"))
-    assert float(start()[0]) < -1000 < float(reward)
-    assert len(list(tmp_path.rglob("*.nbi"))) == 1
+    reward, files = start()
+    assert len(files) == 1
+    assert start() == (reward, files)
+    rules = tmp_path / "forager_abm/worlds/grid/rules.py"
+    rules.write_text(rules.read_text().replace("cell, self.bump_reward,", "cell, -1000.0,"))
+    assert start()[0] < -1000 < reward

@@ -59,7 +59,8 @@ def world_and_rest(
     world, rest = take_flag("--world", tokens)
     if world or default:
         return world or default or "", rest
-    usage = f"forager {command} WORLD [OPTIONS], where WORLD is {', '.join(WORLDS)} or path/to/file.py:ClassName"
+    choices = f"{', '.join(WORLDS)} or path/to/file.py:ClassName"
+    usage = f"forager {command} WORLD [OPTIONS], where WORLD is {choices}"
     if {"-h", "--help"}.isdisjoint(tokens):
         raise ValueError(f"give a world: {usage}")
     print(f"Usage: {usage}.\nEach world lists its options: forager {command} WORLD --help")

@@ -28,8 +28,10 @@ SHARED = (Settings, WorldSetup, BrainSetup, np.random.Generator)
 
 def change(run: Run, **changes: Any) -> None:
     """Make all of these changes, or raise and make none."""
-    _refuse_fixed(run, [name for name in ("brain", "checkpoint") if name in changes], changes)
-    changes = {name: one for name, one in changes.items() if name not in ("brain", "checkpoint")}
+    if fixed := changes.keys() & {"brain", "checkpoint"}:
+        other = run.params.but(**{name: changes.pop(name) for name in fixed})
+        if (other.brain, str(other.checkpoint)) != (run.params.brain, str(run.params.checkpoint)):
+            raise _cannot(fixed)
     params, before = run.params.but(**changes), run.params.values
     changed = {name for name, value in params if not _same(value, before[name])}
     _check(run, params, changed)
@@ -48,14 +50,6 @@ def change(run: Run, **changes: Any) -> None:
         rows = np.zeros((params.episodes, params.foragers), run.rows.dtype)
         rows[: run.episodes_done] = run.rows
         run.cycle.rows = rows
-
-
-def _refuse_fixed(run: Run, names: list[str], changes: dict[str, Any]) -> None:
-    if names and (other := run.params.but(**{name: changes[name] for name in names})):
-        if fixed := [
-            name for name in names if str(dict(other)[name]) != str(dict(run.params)[name])
-        ]:
-            raise _cannot(fixed)
 
 
 def _cannot(names: Any, why: str = "") -> ValueError:
@@ -143,7 +137,7 @@ def _follow(
             yield partial(setattr, living, name, now)
         elif causes and not _same(was, now):
             if not _same(has, was):
-                why = f", as {type(living).__name__} made its {name} from that, and has changed it since"
+                why = f", as {type(living).__name__} made {name} from it, and has changed that"
                 raise _cannot(causes, why)
             yield partial(setattr, living, name, now.copy() if _is_own_array(now) else now)
     if hasattr(living, "retune"):

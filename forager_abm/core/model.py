@@ -73,7 +73,7 @@ class ForagerModel(mesa.Model):
         known = params_class(world, RunParams).model_fields
         bases = type(self).__mro__[: type(self).__mro__.index(ForagerModel)]
         self._in_body = {name for base in bases for name in vars(base) if name in known}
-        early = {name: vars(self).pop(name) for name in known.keys() & vars(self).keys()}
+        early = {name: self.__dict__.pop(name) for name in known.keys() & vars(self).keys()}
         return {name: getattr(type(self), name) for name in self._in_body} | early
 
     def step(self) -> None:
@@ -86,7 +86,7 @@ class ForagerModel(mesa.Model):
 
     def _cycle(self) -> None:
         run = self.run
-        vars(self)["testing"] = testing = run.finished
+        self.__dict__["testing"] = testing = run.finished
         try:
             with run.guard:
                 if self._manage_test() if testing else run.cycle.manage_episode():
@@ -194,7 +194,7 @@ class ForagerModel(mesa.Model):
     def set_parameters(self, **changes: Any) -> None:
         """Change parameters in mid-run. The foragers keep what they have learnt."""
         change(self.run, **changes)
-        vars(self).update({name: getattr(self.params, name) for name in self._in_body})
+        self.__dict__.update({name: getattr(self.params, name) for name in self._in_body})
         self.running = not self.run.finished
         self._catch_up()
 

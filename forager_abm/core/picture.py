@@ -13,7 +13,7 @@ INK = "#1c2330"
 
 
 class Cells(NamedTuple):
-    """A block of unit squares from (0, 0). The one at x, y has the colour `palette[codes[y, x]]`."""
+    """A block of unit squares from (0, 0). The one at x, y is coloured `palette[codes[y, x]]`."""
 
     codes: np.ndarray
     palette: Sequence[str]

@@ -6,7 +6,7 @@ import numpy as np
 from gymnasium import spaces
 from gymnasium.error import ResetNeeded
 
-from forager_abm.core.environment import IllegalActionError
+from forager_abm.core.environment import Environment, IllegalActionError
 from forager_abm.core.guarding import Guard
 from forager_abm.core.loading import find_world
 from forager_abm.core.making import feature_count, make_environment
@@ -29,6 +29,9 @@ class Outcome(NamedTuple):
 
 class Adapter:
     """An observation is the world's state or, as `observation` or the world says, its features."""
+
+    env: Environment
+    guard: Guard
 
     def __init__(self, world: Any, render_mode: str | None, parameters: dict[str, Any]) -> None:
         if render_mode not in (None, *METADATA["render_modes"]):  # type: ignore[misc]

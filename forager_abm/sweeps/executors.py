@@ -1,5 +1,6 @@
 """Where chunks run: in this process, in a pool of workers, or on a Dask cluster."""
 
+import logging
 import os
 import signal
 import sys
@@ -129,6 +130,17 @@ def _follow_parent(parent: int) -> None:
 
 
 @contextmanager
+def _quiet(library: str) -> Iterator[None]:
+    """It logs tracebacks of the very faults that are reported here in one line."""
+    logger = logging.getLogger(library)
+    handlers, logger.handlers = logger.handlers, [logging.NullHandler()]
+    try:
+        yield
+    finally:
+        logger.handlers = handlers
+
+
+@contextmanager
 def _cluster(address: str) -> Iterator[tuple[Submit, Callable[[], int]]]:
     try:
         from distributed import Client, KilledWorker
@@ -147,7 +159,7 @@ def _cluster(address: str) -> Iterator[tuple[Submit, Callable[[], int]]]:
             ) from None
         return unpack_and_run(packed, fingerprint)
 
-    with Client(address, timeout=10, set_as_default=False) as client:
+    with _quiet("distributed"), Client(address, timeout=10, set_as_default=False) as client:
         try:
             if not client.nthreads():
                 print(f"Waiting for a worker to join {address}", file=sys.stderr)

@@ -112,7 +112,8 @@ class Plan:
 
     def _check_runs(self) -> None:
         mixed = trains = self.has_slow_runs = False
-        self.rows_per_run, brains, idle = 1, {}, dict.fromkeys(self.design.values, "")
+        brains: dict[type, None] = {}
+        self.rows_per_run, idle = 1, dict.fromkeys(self.design.values, "")
         for settings, is_corner in ((self._single_values(), False), (self._corners(), True)):
             for setting in settings:
                 params, training = self.recipe.prepare(setting)
@@ -163,7 +164,7 @@ class Plan:
 
 
 def _try_making(params: RunParams) -> None:
-    """Meet the limits of the world and the brains now. A user's own faults are those runs' alone."""
+    """Meet the world's and the brains' limits now. A fault in a user's code fails only its runs."""
     with suppress(UserCodeError):
         Run(params.but(episodes=1), 0)
 

@@ -1,4 +1,4 @@
-"""The settings of recurrent training. The defaults are the `fast` preset, which a world may adjust."""
+"""The settings of training. The defaults are the `fast` preset, which a world may adjust."""
 
 import math
 from typing import Annotated, Any, Literal, Self

@@ -148,7 +148,13 @@ class PPO:
                 values.append(value)
         self.memory = memory
 
-        parts = rollout.inputs, rollout.actions, rollout.rewards, rollout.terminated, rollout.live
+        parts: Any = (
+            rollout.inputs,
+            rollout.actions,
+            rollout.rewards,
+            rollout.terminated,
+            rollout.live,
+        )
         inputs, actions, rewards, terminated, live = map(self.tensor, parts)
         value = torch.stack([*values, self.network.step(inputs[-1], memory)[1]])
         rewards = rewards * self.reward_scale

@@ -123,6 +123,8 @@ def _unfinished(
             mine = (
                 training.plain() | earlier | ({} if seed is None else {"seed": choose_seed(seed)})
             )
+            if training.iterations:  # which leaves `steps` unused
+                del mine["steps"]
             if changed := [name for name in mine if mine[name] != theirs.get(name)]:
                 raise FileExistsError(
                     f"{folder} holds unfinished training with another {', '.join(changed)}: "

@@ -33,7 +33,7 @@ class Rollout:
         if settings.batch_steps * inputs > MAX_INPUTS:
             raise ValueError(
                 f"{inputs:,} inputs for each of {settings.batch_steps:,} steps are past the limit "
-                f"of {MAX_INPUTS:,}: give the world a shorter features(forager), or use fewer worlds"
+                f"of {MAX_INPUTS:,}: give the world fewer features, or use fewer worlds"
             )
         self.inputs = np.zeros((length + 1, count, inputs), np.float32)
         self.actions = np.zeros((length, count), np.int64)

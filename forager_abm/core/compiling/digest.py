@@ -62,7 +62,11 @@ def closure_values(function: FunctionType) -> Iterator[Any]:
 def _code_digest(code: CodeType) -> tuple[str, tuple[str, ...]]:
     """The digest, and the names that this code and the code inside it use."""
     inner = [_code_digest(item) for item in code.co_consts if isinstance(item, CodeType)]
-    constants = [item for item in code.co_consts if not isinstance(item, CodeType)]
+    constants = [
+        sorted(map(repr, item)) if isinstance(item, frozenset) else item  # in the same order always
+        for item in code.co_consts
+        if not isinstance(item, CodeType)
+    ]
     names = code.co_names + tuple(name for _, theirs in inner for name in theirs)
     place = code.co_filename, code.co_firstlineno, code.co_linetable
     return digest(code.co_code, code.co_varnames, names, constants, inner, place), names

@@ -57,7 +57,9 @@ class Instance(types.Type):
 class Function(types.Callable):
     """A plain function, compiled for each call's types. With `bound`, a method of that instance."""
 
-    def __init__(self, function: FunctionType, checked: bool, bound: Instance | None = None):
+    def __init__(
+        self, function: FunctionType, checked: bool, bound: Instance | None = None
+    ) -> None:
         self.function, self.checked, self.bound = function, checked, bound
         super().__init__(f"{function.__qualname__}")
 

@@ -44,7 +44,9 @@ class Field(NamedTuple):
 class Layout:
     """The struct of instances of one class whose attributes are of the same kinds."""
 
-    def __init__(self, cls: type, code: str, names: tuple[str, ...], kinds: tuple[Kind, ...]):
+    def __init__(
+        self, cls: type, code: str, names: tuple[str, ...], kinds: tuple[Kind, ...]
+    ) -> None:
         self.cls, self.fields = cls, {}
         self.name = f"{cls.__name__}_{digest(code, names, kinds)}"
         self.numbers: list[tuple[str, int | slice]] = []  # what compiled code can change, and where
@@ -144,7 +146,7 @@ class Packed:
                 before[:] = memory
 
     def _pack_instance(self, instance: Any) -> tuple[Kind, int]:
-        cls = type(instance)
+        cls: Any = type(instance)
         if id(instance) in self._seen:
             return self._seen[id(instance)]
         self._seen[id(instance)] = ("refused", "leads back to the object that holds it"), 0

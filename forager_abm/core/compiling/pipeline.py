@@ -78,7 +78,8 @@ class Resolve(Pass):
             if is_plain_function(found) or isinstance(found, ModuleType):
                 return ir.Global(value.attr, found, value.loc)
         elif operation == "call" and constant(value.func) is hasattr:
-            if isinstance(kind := _type_ahead(value.args[0], state), Instance):
+            kind = _type_ahead(value.args[0], state)
+            if isinstance(kind, Instance):
                 return ir.Const(kind.has(source(value.args[1]).value), value.loc)
         return value
 
@@ -204,7 +205,7 @@ def _identity(function: Any) -> Any:
 
 
 def _renamed(function: Any) -> FunctionType:
-    """A copy with a symbol of its own. It is of this module, since a worker may not have the user's."""
+    """A copy with a symbol of its own. It is of this module, as a worker may lack the user's."""
     code, namespace = function.__code__, function.__globals__
     twin = FunctionType(code, namespace, None, function.__defaults__, function.__closure__)
     twin.__qualname__ = f"{function.__qualname__}_{function_digest(function)}"

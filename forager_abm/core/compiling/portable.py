@@ -10,5 +10,5 @@ def is_whole(value: Any) -> bool:
 
 
 def lent(vector: Any) -> np.ndarray:
-    """A world's array, for a brain to keep or change. Compiled code can do neither, and gets a view."""
+    """A world's array, for a brain to keep or change. Compiled code gets a read-only view."""
     return np.array(vector)

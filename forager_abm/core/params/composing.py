@@ -36,48 +36,40 @@ RESERVED = {
 def params_class(
     world: type, base: type[Params] | None = None, brains: tuple[type, ...] = ()
 ) -> Any:
-    """The world's parameters, with those of `base` and of these brains."""
+    """The world's parameters, with those of `base`, such as `RunParams`, and of these brains."""
     task = getattr(world, "parameters", Task)
     bases = (task, base) if base and not issubclass(base, task) else (base or task,)
     inherited = {name: field for one in bases[::-1] for name, field in one.model_fields.items()}
-    fields: dict[str, Any] = {}
-    defaults = declared(world, "defaults")
+    usual = task.model_fields.keys() | RunParams.model_fields.keys()
+    fields, defaults = {}, declared(world, "defaults")
     for cls in (world, *brains):
+        taken = {
+            *RESERVED,
+            *declared(world, "columns"),
+            *brain_columns(cls),
+            *inherited.keys() - usual,
+        }
         for name, keyword in keywords_of(cls).items():
-            if name in RESERVED or name in declared(world, "columns") | brain_columns(cls):
+            if name in taken:
                 raise ValueError(f"{cls.__name__}'s keyword {name} is taken: give it another name")
-            if (
-                base
-                and not issubclass(base, RunParams)
-                and name in inherited.keys() - task.model_fields.keys()
-            ):
-                if name not in RunParams.model_fields:
-                    raise ValueError(
-                        f"{cls.__name__}'s keyword {name} is also a setting of {base.__name__.lower()}: rename it"
-                    )
-            elif name not in inherited and name in RunParams.model_fields:
-                continue  # the run's, which `task_params` gives it
-            elif name not in inherited:
-                fields.setdefault(
-                    name, declaration(cls, keyword, "World" if cls is world else "RL")
-                )
-            elif cls is world or len(brains) == 1:
+            if name not in usual and name not in fields:
+                fields[name] = declaration(cls, keyword, "World" if cls is world else "RL")
+            elif name in usual and (cls is world or len(brains) == 1):
                 defaults[name] = keyword.default
     own = [*task.model_fields, *(name for name in keywords_of(world) if name in fields)]
-    if unknown := sorted(defaults.keys() - {*own, *inherited, *RunParams.model_fields}):
-        hint = did_you_mean(unknown[0], [*own, *RunParams.model_fields])
-        raise ValueError(f"{world.__name__}'s defaults has an unknown parameter {unknown[0]}{hint}")
-    if base and not issubclass(base, RunParams):
-        defaults = {name: defaults[name] for name in defaults if name in own}
-    for name in defaults.keys() & {*inherited, *fields}:
-        kind, field = fields.get(name) or (inherited[name].annotation, inherited[name])
-        fields[name] = kind, _with(field, default=defaults[name])
-    if base and issubclass(base, RunParams):
+    for name, default in defaults.items():
+        if name not in usual and name not in fields:
+            hint = did_you_mean(name, [*usual, *fields])
+            raise ValueError(f"{world.__name__}'s defaults has an unknown parameter {name}{hint}")
+        if base is RunParams or name in own:
+            kind, field = fields.get(name) or (inherited[name].annotation, inherited[name])
+            fields[name] = kind, _with(field, default=default)
+    if base is RunParams:
         _, field = fields.get("brain", (Any, inherited["brain"]))
         fields["brain"] = Any, _with(field, description=brain_help(brain_names(world)))
-    composed = create_model(f"{world.__name__}Params", __base__=bases, **fields)
-    composed.world, composed.world_class = world_name(world), world  # type: ignore[attr-defined]
-    composed.task_names, composed.brain_classes = tuple(own), brains  # type: ignore[attr-defined]
+    composed: Any = create_model(f"{world.__name__}Params", __base__=bases, **fields)  # type: ignore[call-overload]
+    composed.world, composed.world_class = world_name(world), world
+    composed.task_names, composed.brain_classes = tuple(own), brains
     return composed
 
 

@@ -30,7 +30,7 @@ def transition_table(world: Any, forager: int = 0) -> TransitionTable:
         raise NoOptimumError(f"{name} cannot be solved: it has no outcomes(state, action) method")
     if unfollowed := _unfollowed(type(world)):
         raise NoOptimumError(
-            f"{name} cannot be solved: it changes {unfollowed}, which its transitions do not follow. "
+            f"{name} cannot be solved: it changes {unfollowed}, which its table does not follow. "
             "Give it an outcomes(state, action) method"
         )
     if _author(type(world)) == "transition_table":

@@ -25,7 +25,7 @@ UP, RIGHT, DOWN, LEFT = range(4)
 
 @compiled
 class Grid:
-    """To change a rule, override `move` or `arrive`, which the solver follows, or any other verb."""
+    """To change a rule, override `move` or `arrive`, which the solver follows, or another verb."""
 
     actions = ("up", "right", "down", "left")
     letters = LETTERS  # what a map may hold

@@ -92,7 +92,7 @@ def _walks_plainly(world: "Grid") -> bool:
 
 
 def check(world: "Grid", params: Any) -> None:
-    """Every item must be within reach, by this world's own rules, as far as they can be followed."""
+    """Every item must be within reach, by this world's own rules, if they can be followed."""
     if _walks_plainly(world):
         check_reachable(params.map)
     elif (task := (class_digest(type(world)), params._task_key)) not in _sound_tasks:
