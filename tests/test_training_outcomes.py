@@ -23,9 +23,9 @@ def test_the_defaults_learn_the_hard_maps(name, steps):
     assert steps <= trained(model).history.steps.median() <= steps + 2
 
 
-@pytest.mark.filterwarnings("default:training ended without")
 def test_training_that_never_finds_the_food_says_so(forager):
     Path("far.txt").write_text("S" + "." * 40 + "F")
+    warnings.simplefilter("default")
     flags = ["--map=far.txt", "--max-steps-per-episode=30", "--steps=60000", "--seed=0"]
     status, _, err = forager("train", "grid", *flags, "--out=brain")
     assert status == 0

@@ -1,6 +1,6 @@
 """Recurrent PPO (Schulman et al. 2017), from top to bottom: collect, estimate, improve."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch

@@ -57,9 +57,7 @@ class Instance(types.Type):
 class Function(types.Callable):
     """A plain function, compiled for each call's types. With `bound`, a method of that instance."""
 
-    def __init__(
-        self, function: FunctionType, checked: bool, bound: Instance | None = None
-    ) -> None:
+    def __init__(self, function: Any, checked: bool, bound: Instance | None = None) -> None:
         self.function, self.checked, self.bound = function, checked, bound
         super().__init__(f"{function.__qualname__}")
 
@@ -153,9 +151,9 @@ class Attributes(AttributeTemplate):
         if isinstance(member, FunctionType):
             return Function(member, True, instance)
         if isinstance(member, staticmethod):
-            return Function(member.__func__, True)  # type: ignore[arg-type]
+            return Function(member.__func__, True)
         if isinstance(member, property):
-            return Function(member.fget, True, instance).compile(()).signature.return_type  # type: ignore[arg-type]
+            return Function(member.fget, True, instance).compile(()).signature.return_type
         raise TypingError(advice(f"{where} does not exist. Give it a first value in __init__"))
 
 
@@ -200,7 +198,7 @@ def _get(context: Any, builder: Any, instance: Instance, address: Any, name: str
         if isinstance(member := instance.member(name), property):
             return Function(member.fget, True, instance).emit_call(
                 context, builder, address, (), []
-            )  # type: ignore[arg-type]
+            )
         return address  # a method is its instance
     kind, word = instance.layout.fields[name]
     typed = type_of(kind)
