@@ -36,4 +36,7 @@ def first_best(values: np.ndarray) -> int:
 
 
 def best_value(values: np.ndarray) -> float:
-    return float(values[first_best(values)])
+    most = values[0]
+    for action in range(1, len(values)):
+        most = max(most, values[action])
+    return float(most)

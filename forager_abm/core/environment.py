@@ -78,8 +78,7 @@ class Environment:
         self.clock += 1
 
     def begin_step(self) -> None:
-        for forager in range(len(self.active)):
-            self.active[forager] = False
+        self.active.fill(False)
 
     def is_over(self) -> bool:
         if self.foragers_left == 0 or self.clock >= self.max_steps:

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from forager_abm.core.compiling import compiled
+from forager_abm.core.compiling import compiled, kernel
 
 
 @compiled
@@ -32,31 +32,40 @@ class TableJudge(Judge):
         self.is_reached = np.zeros(len(self.ends), np.bool_)
 
     def approves(self) -> bool:
-        """Whether every action that the greedy policy can come to take is an optimal one."""
-        if len(self.ends) == 0:
-            return False
         q = self.brain.q
-        checked, count, faultless, ends = 0, self.reach(self.start, 0), True, False
-        while faultless and checked < count:
-            state = self.reached[checked]
-            checked += 1
-            best = q[state, 0]
-            for action in range(1, q.shape[1]):
-                best = max(best, q[state, action])
-            for action in range(q.shape[1]):
-                if q[state, action] == best:
-                    faultless &= self.is_optimal[state, action]
-                    ends |= self.ends[state, action]
-                    for outcome in range(self.successors.shape[2]):
-                        count = self.reach(self.successors[state, action, outcome], count)
-                    if not self.random_ties:
-                        break
-        for index in range(count):
-            self.is_reached[self.reached[index]] = False
-        return faultless and (ends or not self.must_end)
+        if q.shape != self.is_optimal.shape:
+            return False
+        tables, room = (
+            (self.is_optimal, self.successors, self.ends),
+            (self.reached, self.is_reached),
+        )
+        return greedy_is_optimal(q, self.random_ties, self.start, self.must_end, tables, room)
 
-    def reach(self, state: int, count: int) -> int:
-        if state < 0 or self.is_reached[state]:
-            return count
-        self.reached[count], self.is_reached[state] = state, True
-        return count + 1
+
+@kernel
+def greedy_is_optimal(
+    q: np.ndarray, random_ties: bool, start: int, must_end: bool, tables: Any, room: Any
+) -> bool:
+    """Whether every action that the greedy policy can come to take is an optimal one."""
+    (is_optimal, successors, ends), (reached, is_reached) = tables, room
+    reached[0], is_reached[start] = start, True
+    checked, count, faultless, can_end = 0, 1, True, False
+    while faultless and checked < count:
+        state = reached[checked]
+        checked += 1
+        best = q[state, 0]
+        for action in range(1, q.shape[1]):
+            best = max(best, q[state, action])
+        for action in range(q.shape[1]):
+            if q[state, action] == best:
+                faultless &= is_optimal[state, action]
+                can_end |= ends[state, action]
+                for successor in successors[state, action]:
+                    if successor >= 0 and not is_reached[successor]:
+                        reached[count], is_reached[successor] = successor, True
+                        count += 1
+                if not random_ties:
+                    break
+    for index in range(count):
+        is_reached[reached[index]] = False
+    return faultless and (can_end or not must_end)

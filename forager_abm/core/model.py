@@ -32,6 +32,8 @@ class ForagerModel(mesa.Model):
 
     world_class: ClassVar[Any] = None  # a world's own model takes that world and its subclasses
     forager_class: ClassVar[type[Forager]] = Forager
+    _parameter_names: frozenset[str] = frozenset()
+    _removed = False  # Mesa asks at every step, and `__getattr__` is slow to say no
 
     def __new__(cls, *_: Any, world: Any = None, **__: Any) -> Self:
         if cls is ForagerModel and (
@@ -66,7 +68,7 @@ class ForagerModel(mesa.Model):
         self._collector: Any = None
         self._whole_steps = [(0.0, 0)] if episodes_per_step else None  # times and episodes done
         self._episodes_wanted = self.params.episodes
-        self._is_ready = True
+        self._parameter_names = frozenset(self.params.values)
 
     def _preset(self, world: type) -> dict[str, Any]:
         """Parameters that a subclass set in its body, or before it called this `__init__`."""
@@ -199,13 +201,13 @@ class ForagerModel(mesa.Model):
         self._catch_up()
 
     def __getattr__(self, name: str) -> Any:
-        if "run" in vars(self) and name in type(self.run.params).model_fields:
+        if name in self._parameter_names:
             return getattr(self.run.params, name)
         return object.__getattribute__(self, name)
 
     def __setattr__(self, name: str, value: Any) -> None:
         """`model.alpha = 0.9` is `model.set_parameters(alpha=0.9)`."""
-        if "_is_ready" in self.__dict__ and name in self.run.params.__dict__:
+        if name in self._parameter_names:
             self.set_parameters(**{name: value})
         else:
             object.__setattr__(self, name, value)

@@ -1,5 +1,8 @@
 """What a world or a brain offers. Code asks this, and never which class it has."""
 
+import dis
+from functools import lru_cache
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -49,7 +52,28 @@ def needs_of(brain: type) -> tuple[str, ...]:
 
 def may_read(brain: type, part: str) -> bool:
     """Whether a brain might look at an observation's "state" or "features"."""
-    return part in needs_of(brain) or not is_built_in(brain)
+    return part in needs_of(brain) or (not is_built_in(brain) and _code_may_read(brain, part))
+
+
+@lru_cache(maxsize=256)
+def _code_may_read(brain: type, part: str) -> bool:
+    """It cannot if all that its methods do with their argument is to look at other attributes."""
+    if any(map(is_built_in, brain.__mro__)):  # which hand their argument on
+        return True
+    for name in ("act", "learn"):
+        method = getattr(brain, name, None)
+        if method is None:
+            continue
+        code = getattr(method, "__code__", None)
+        if not code or code.co_argcount != 2 or code.co_varnames[1] in code.co_cellvars:
+            return True
+        for one, following in pairwise(dis.get_instructions(code)):
+            names = one.argval if isinstance(one.argval, tuple) else (one.argval,)
+            if "FAST" in one.opname and code.co_varnames[1] in names:
+                is_look = following.opname == "LOAD_ATTR" and names[-1] == code.co_varnames[1]
+                if not is_look or part in following.argval or following.argval.startswith("_"):
+                    return True
+    return False
 
 
 def table_of(brain: Any, states: int, actions: int) -> np.ndarray | None:

@@ -6,9 +6,10 @@
 from typing import Any
 
 import numpy as np
+from llvmlite import ir
 from numba.core import cgutils, types
 from numba.core.errors import TypingError
-from numba.extending import overload_method, register_model
+from numba.extending import intrinsic, overload_method, register_model
 from numba.np.random import generator_core, random_methods
 
 from forager_abm.core.compiling.messages import advice
@@ -21,16 +22,17 @@ class Generator(types.NumPyRandomGeneratorType):
 
 
 register_model(Generator)(generator_core.NumPyRandomGeneratorTypeModel)
-GENERATOR = Generator("Generator")
+GENERATOR, PCG64 = Generator("Generator"), Generator("Generator(PCG64)")
+PCG64_MULTIPLIER = 0x2360ED051FC65DA44385DF649FCCF645
 
 
-def generator_at(context: Any, builder: Any, words: list[Any]) -> Any:
+def generator_at(context: Any, builder: Any, kind: Generator, words: list[Any]) -> Any:
     """From the first four words of NumPy's `bitgen_t`."""
     bits = cgutils.create_struct_proxy(types.NumPyRandomBitGeneratorType("bit_generator"))(
         context, builder
     )
     bits.state, bits.fnptr_next_uint64, bits.fnptr_next_uint32, bits.fnptr_next_double = words
-    generator = cgutils.create_struct_proxy(GENERATOR)(context, builder)
+    generator = cgutils.create_struct_proxy(kind)(context, builder)
     generator.bit_generator = bits._getvalue()
     return generator._getvalue()
 
@@ -39,10 +41,34 @@ def _is_given(argument: Any) -> bool:
     return not cgutils.is_nonelike(argument)
 
 
+@intrinsic
+def _next_pcg64(typing, bits):
+    """O'Neill's PCG XSL RR on NumPy's own state, which saves a call at every step of a run."""
+
+    def emit(context, builder, signature, given):
+        wide, word = ir.IntType(128), ir.IntType(64)
+        holder = cgutils.create_struct_proxy(bits)(context, builder, value=given[0]).state
+        place = builder.load(builder.inttoptr(holder, wide.as_pointer().as_pointer()))
+        state, increment = (builder.load(builder.gep(place, [word(n)]), align=8) for n in (0, 1))
+        state = builder.add(builder.mul(state, wide(PCG64_MULTIPLIER)), increment)
+        builder.store(state, place, align=8)
+        high = builder.trunc(builder.lshr(state, wide(64)), word)
+        mixed, turn = builder.xor(high, builder.trunc(state, word)), builder.lshr(high, word(58))
+        rotate = builder.module.declare_intrinsic(
+            "llvm.fshr", [word], ir.FunctionType(word, [word] * 3)
+        )
+        return builder.call(rotate, [mixed, mixed, turn])
+
+    return types.uint64(bits), emit
+
+
 @overload_method(Generator, "random", **INLINED)
 def _random(rng, size=None):
-    if not _is_given(size):
-        return lambda rng, size=None: generator_core.next_double(rng.bit_generator)
+    if _is_given(size):
+        return None  # numba's own will do
+    if rng == PCG64:
+        return lambda rng, size=None: (_next_pcg64(rng.bit_generator) >> np.uint64(11)) * 2.0**-53
+    return lambda rng, size=None: generator_core.next_double(rng.bit_generator)
 
 
 @overload_method(Generator, "integers", **INLINED)

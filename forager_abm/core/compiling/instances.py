@@ -22,7 +22,7 @@ from numba.extending import (
 )
 from numba.np.arrayobj import populate_array
 
-from forager_abm.core.compiling.draws import GENERATOR, generator_at
+from forager_abm.core.compiling.draws import GENERATOR, PCG64, generator_at
 from forager_abm.core.compiling.messages import advice
 from forager_abm.core.compiling.packing import Kind, Layout
 
@@ -132,7 +132,9 @@ def type_of(kind: Kind) -> Any:
             return types.BaseTuple.from_types([type_of(part) for part in parts])
         case ("constant", _, value):
             return numba.typeof(value)
-    return GENERATOR if kind[0] == "generator" else SCALARS[kind[0]]
+        case ("generator", is_pcg64):
+            return PCG64 if is_pcg64 else GENERATOR
+    return SCALARS[kind[0]]
 
 
 @infer_getattr
@@ -212,7 +214,7 @@ def _get(context: Any, builder: Any, instance: Instance, address: Any, name: str
         case "generator":
             state = _fixed(builder, address, word)
             return generator_at(
-                context, builder, [_fixed(builder, state, n, WORD) for n in range(4)]
+                context, builder, typed, [_fixed(builder, state, n, WORD) for n in range(4)]
             )
     places = _number_places(context, builder, address, word, typed)
     numbers = [context.unpack_value(builder, part, place) for part, place in places]

@@ -5,6 +5,7 @@ Numbers are copied in, and back afterwards. Arrays, generators and other instanc
 
 import ctypes
 import struct
+import sys
 from array import array
 from functools import cache, lru_cache
 from importlib import import_module
@@ -20,7 +21,7 @@ from forager_abm.core.compiling.marks import DECLARATIONS, is_compiled
 type Kind = tuple[Any, ...]
 """What an attribute holds: a word such as "float" or "array", then whatever else types it."""
 
-BOOL, INT, FLOAT, GENERATOR = ("bool",), ("int",), ("float",), ("generator",)
+BOOL, INT, FLOAT = ("bool",), ("int",), ("float",)
 WIDENING = (BOOL, INT, FLOAT)
 NUMBERS: dict[type, Kind] = {bool: BOOL, int: INT, float: FLOAT} | {
     np.dtype(code).type: kind
@@ -28,7 +29,8 @@ NUMBERS: dict[type, Kind] = {bool: BOOL, int: INT, float: FLOAT} | {
     for code in codes
 }
 FORMATS = {"bool": "?7x", "int": "q", "float": "d"}
-SHORT_ROW = 8  # a last axis this short, like a lone forager's arrays, has its length compiled in
+SHORT_ROW = 8
+CONTIGUOUS, WRITEABLE = 0x1, 0x400  # among an array's flags
 
 _capsule_pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
     ("PyCapsule_GetPointer", ctypes.pythonapi)
@@ -116,6 +118,19 @@ def remember_floats(instance: Any) -> None:
     _floats_at_first[type(instance)] = floats
 
 
+@lru_cache(maxsize=4096)
+def _sorted_out(
+    cls: type, names: tuple[str, ...], types: tuple[type, ...]
+) -> tuple[Any, list[int]]:
+    """The kind of each attribute that is a number, and where the others are, the last first."""
+    floats = _floats_at_first.get(cls, ())
+    kinds = [NUMBERS.get(kind) for kind in types]
+    kinds = [
+        FLOAT if kind and name in floats else kind for name, kind in zip(names, kinds, strict=True)
+    ]
+    return kinds, [index for index, kind in enumerate(kinds) if not kind][::-1]
+
+
 class Packed:
     """An instance and all that it holds, packed. `unpack` copies back the numbers that changed."""
 
@@ -146,25 +161,21 @@ class Packed:
                 before[:] = memory
 
     def _pack_instance(self, instance: Any) -> tuple[Kind, int]:
-        cls: Any = type(instance)
-        if id(instance) in self._seen:
-            return self._seen[id(instance)]
+        if found := self._seen.get(id(instance)):
+            return found
         self._seen[id(instance)] = ("refused", "leads back to the object that holds it"), 0
+        cls: Any = type(instance)
         if cls not in self._classes:
             self._classes[cls] = members_of(cls)
         data, code = self._classes[cls]
-        attributes, floats = data | vars(instance), _floats_at_first.get(cls, ())
-        kinds: list[Kind] = []
-        words: list[Any] = []
-        for name, value in attributes.items():
-            if kind := NUMBERS.get(type(value)):
-                kinds.append(FLOAT if name in floats else kind)
-                words.append(value)
-            else:
-                kind, word = self._pack(value)
-                kinds.append(kind)
-                words += word if kind[0] == "tuple" else (word,)
-        layout = _layout(cls, code, tuple(attributes), tuple(kinds))
+        attributes = data | vars(instance)
+        names, words = tuple(attributes), list(attributes.values())
+        numbers, others = _sorted_out(cls, names, tuple(map(type, words)))
+        kinds = list(numbers)
+        for index in others:
+            kinds[index], word = self._pack(words[index])
+            words[index : index + 1] = word if type(word) is tuple else (word,)
+        layout = _layout(cls, code, names, tuple(kinds))
         memory = array("Q", layout.struct.pack(*words))
         self._structs.append((instance, layout, memory, memory[:]))
         self._kept.append(attributes)
@@ -173,14 +184,12 @@ class Packed:
 
     def _pack(self, value: Any) -> tuple[Kind, Any]:
         if type(value) is np.ndarray and value.ndim and value.dtype.kind in "biufV":
-            last, flags = value.shape[-1], value.flags
-            known = last if last == 1 or (value.ndim > 1 and last <= SHORT_ROW) else None
-            kind = ("array", value.dtype, value.ndim, flags.c_contiguous, flags.writeable, known)
-            return kind, id(value)
+            return _array_kind(value.dtype, value.shape, value.flags.num), id(value)
         if is_compiled(type(value)):
             return self._pack_instance(value)
         if isinstance(value, np.random.Generator):
-            return GENERATOR, _capsule_pointer(value.bit_generator.capsule, b"BitGenerator")
+            is_pcg64 = type(value.bit_generator) is np.random.PCG64 and _is_pcg64_as_expected()
+            return ("generator", is_pcg64), _bitgen_address(value.bit_generator)
         if type(value) is tuple and value and all(type(item) in NUMBERS for item in value):
             return ("tuple", *(NUMBERS[type(item)] for item in value)), value
         if _is_constant(value):
@@ -195,6 +204,27 @@ class Packed:
             return ("refused", "holds objects whose classes or attributes differ"), 0
         self._kept.append(pointers := np.array(addresses, np.uintp))
         return ("instances", kinds[0][1], 1 if len(instances) == 1 else None), id(pointers)
+
+
+@lru_cache(maxsize=4096)
+def _array_kind(dtype: np.dtype, shape: tuple[int, ...], flags: int) -> Kind:
+    """A lone forager's arrays and a short row of floats have their lengths compiled in."""
+    last, is_table = shape[-1], len(shape) == 2 and dtype.kind == "f"
+    known = last if (last == 1 and len(shape) <= 2) or (is_table and last <= SHORT_ROW) else None
+    return "array", dtype, len(shape), bool(flags & CONTIGUOUS), bool(flags & WRITEABLE), known
+
+
+def _bitgen_address(bits: Any) -> int:
+    return _capsule_pointer(bits.capsule, b"BitGenerator")  # type: ignore[no-any-return]
+
+
+@cache
+def _is_pcg64_as_expected() -> bool:
+    """Whether its state is two native 128-bit numbers. Compilers without those lay it out anew."""
+    bits, pointer = np.random.PCG64(0), ctypes.c_void_p.from_address
+    place = pointer(pointer(_bitgen_address(bits)).value or 0).value or 0
+    numbers = [bits.state["state"][name].to_bytes(16, sys.byteorder) for name in ("state", "inc")]
+    return ctypes.string_at(place, 32) == b"".join(numbers)
 
 
 @cache

@@ -6,17 +6,15 @@ from types import FunctionType, ModuleType
 from typing import Any
 
 from numba.core import byteflow, compiler, errors, interpreter, ir, typed_passes, untyped_passes
-from numba.core.callconv import CPUCallConv
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler_machinery import FunctionPass, register_pass
-from numba.core.cpu import CPUContext
 from numba.core.ir_utils import build_definitions, get_definition, guard
-from numba.core.lowering import Lower
 from numba.core.registry import cpu_target
 
 from forager_abm.core.compiling import checks, twins  # noqa: F401  (it registers them)
 from forager_abm.core.compiling.digest import function_digest, is_plain_function, package_of
 from forager_abm.core.compiling.instances import SUPER, Function, Instance, type_of
+from forager_abm.core.compiling.lowering import CheckingLower
 from forager_abm.core.compiling.messages import refusal, translated
 
 
@@ -124,30 +122,10 @@ class Check(Pass):
         return False
 
 
-class LocatingConvention(CPUCallConv):
-    """Gives an error such as an index out of bounds its file and line."""
-
-    def build_excinfo_struct(self, exc: Any, exc_args: Any, loc: Any, func_name: Any) -> Any:
-        lower = self.context.lower
-        if loc is None and lower.fndesc is self.context.fndesc:  # not in numba's own helpers
-            loc, func_name = lower.loc, lower.fndesc.qualname
-        return super().build_excinfo_struct(exc, exc_args, loc, func_name)
-
-
-class LocatingContext(CPUContext):
-    call_conv = property(LocatingConvention)  # type: ignore[assignment]
-
-
-class LocatingLower(Lower):
-    def init(self) -> None:
-        super().init()
-        self.context.__class__, self.context.lower = LocatingContext, self
-
-
 @register_pass(mutates_CFG=True, analysis_only=False)
-class LocatingLowering(typed_passes.NativeLowering):
+class CheckingLowering(typed_passes.NativeLowering):
     _name = "forager_lowering"
-    lowering_class = LocatingLower  # type: ignore[assignment]
+    lowering_class = CheckingLower  # type: ignore[assignment]
 
 
 class Pipeline(compiler.CompilerBase):
@@ -156,7 +134,7 @@ class Pipeline(compiler.CompilerBase):
         passes.add_pass_after(Resolve, untyped_passes.InlineClosureLikes)
         passes.add_pass_after(Check, typed_passes.NopythonTypeInference)
         passes.passes = [
-            (LocatingLowering if one is typed_passes.NativeLowering else one, description)
+            (CheckingLowering if one is typed_passes.NativeLowering else one, description)
             for one, description in passes.passes
         ]
         passes.finalize()

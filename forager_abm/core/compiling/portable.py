@@ -5,8 +5,11 @@ from typing import Any
 import numpy as np
 
 
+WHOLE = (int, np.integer)
+
+
 def is_whole(value: Any) -> bool:
-    return isinstance(value, (int, np.integer))
+    return isinstance(value, WHOLE)
 
 
 def lent(vector: Any) -> np.ndarray:
