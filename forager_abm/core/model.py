@@ -20,6 +20,7 @@ from forager_abm.core.params.declaring import Seed, document
 from forager_abm.core.params.runs import RunParams
 from forager_abm.core.run import Run
 from forager_abm.core.saving import table_checkpoint
+from forager_abm.core.testing import try_out
 from forager_abm.files import PathLike, refuse_to_overwrite
 
 
@@ -65,6 +66,7 @@ class ForagerModel(mesa.Model):
         self.foragers_by_index = [self.forager_class(self, n) for n in range(self.params.foragers)]
         self.testing = False
         self.tests: list[np.ndarray] = []  # the rows of each finished test episode
+        self._trials = 0  # test episodes in mid-training
         self._collector: Any = None
         self._whole_steps = [(0.0, 0)] if episodes_per_step else None  # times and episodes done
         self._episodes_wanted = self.params.episodes
@@ -184,14 +186,22 @@ class ForagerModel(mesa.Model):
         self._catch_up()
 
     def test_episode(self) -> pd.DataFrame:
-        """After training, run one episode without exploring or learning. It is not in `history`."""
-        if not self.run.finished:
-            raise ValueError("training is not over: call run_episodes() first")
-        done = len(self.tests)
-        while len(self.tests) == done:
-            self.step()
+        """Run one episode without exploring or learning. It is not in `history`.
+
+        In mid-training it runs on a copy, so the run carries on as if it had never happened.
+        """
+        if self.run.finished:
+            done = len(self.tests)
+            while len(self.tests) == done:
+                self.step()
+            rows = self.tests[-1]
+        elif self._agents_are_customised():
+            raise ValueError("with agents of your own, test after training: call run_episodes()")
+        else:
+            rows = try_out(self.run, self._trials)
+            self._trials += 1
         columns = ["steps", "reward", *declared(self.params.world_class, "columns")]
-        return pd.DataFrame(self.tests[-1][columns]).rename_axis("forager")
+        return pd.DataFrame(rows[columns]).rename_axis("forager")
 
     def set_parameters(self, **changes: Any) -> None:
         """Change parameters in mid-run. The foragers keep what they have learnt."""
