@@ -1,37 +1,39 @@
 """One setting over 100 seeds, worked out a slice at a time."""
 
-from typing import Any
-
 import numpy as np
 
-from forager_abm.engine.run import Run
-from forager_abm.params import RunParams
-from forager_abm.ui.session import mean_rewards
+from forager_abm.core.changing import change
+from forager_abm.core.run import Run
+from forager_abm.ui.session import Stage
 
 SEEDS = 100
 
 
 class Band:
-    def __init__(self, params: RunParams, first_seed: int) -> None:
-        self.run = Run(params, first_seed)
-        self.curves: list[np.ndarray] = []
+    """Changes in mid-run are made again for each seed, after as many episodes."""
+
+    def __init__(self, stages: list[Stage], first_seed: int, columns: list[str]) -> None:
+        self.stages, self.first_seed, self.seeds_done = stages, first_seed, 0
+        shape = SEEDS, stages[-1].params.episodes
+        self.curves = {column: np.zeros(shape, np.float32) for column in columns}
+        self._run: Run | None = None
+        self._ahead: list[Stage] = []
 
     @property
     def is_done(self) -> bool:
-        return len(self.curves) == SEEDS
+        return self.seeds_done == SEEDS
 
     def work(self, cycles: int) -> bool:
-        if not self.is_done:
-            self.run.advance(cycles=cycles)
-            if self.run.finished:
-                self.curves.append(mean_rewards(self.run))
-                self.run = Run(self.run.params, self.run.seed + 1)
+        if not (run := self._run):
+            run = self._run = Run(self.stages[0].params, self.first_seed + self.seeds_done)
+            self._ahead = self.stages[1:]
+        while self._ahead and self._ahead[0].episode <= run.episodes_done:
+            now, wanted = run.params.values, self._ahead.pop(0).params.values
+            change(run, **{name: one for name, one in wanted.items() if str(one) != str(now[name])})
+        until = self._ahead[0].episode if self._ahead else run.params.episodes
+        run.advance(until - run.episodes_done, cycles)
+        if run.finished and not self._ahead:
+            for column, curves in self.curves.items():
+                curves[self.seeds_done] = run.rows[column].mean(axis=1)
+            self._run, self.seeds_done = None, self.seeds_done + 1
         return not self.is_done
-
-    def report(self) -> dict[str, Any]:
-        """Once done: each episode's mean, and the range that holds the middle 90% of the seeds."""
-        if not self.is_done:
-            return {"seeds": len(self.curves)}
-        curves = np.mean(self.curves, axis=0), *np.quantile(self.curves, [0.05, 0.95], axis=0)
-        named = zip(("mean", "low", "high"), curves, strict=True)
-        return {"seeds": SEEDS} | {name: curve.round(3).tolist() for name, curve in named}

@@ -1,113 +1,161 @@
-"""What a visitor has chosen. Everything that comes from a browser passes through here.
+"""What a visitor has chosen. Every setting that comes from a browser is checked here.
 
 A visitor names only what the page offers, so nothing of theirs is ever taken for a path or code.
 """
 
-import os
 from dataclasses import dataclass, field, replace
-from functools import cache
-from pathlib import Path
-from typing import Any, Self
+from functools import cached_property
+from typing import Any, NamedTuple, Self
 from urllib.parse import parse_qsl, urlencode
 
-from forager_abm.brains.user import load_brain
-from forager_abm.maps import BUILT_IN, GridMap, parse_map
-from forager_abm.params import WORLDS, RunParams, choose_seed, of_world
+from forager_abm.core.checkpoints import SHIPPED, Checkpoint, shipped
+from forager_abm.core.loading import find_brain, world_name
+from forager_abm.core.model import ForagerModel
+from forager_abm.core.offers import needs_of
+from forager_abm.core.params.composing import default_brain, params_class, run_params
+from forager_abm.core.params.declaring import choose_seed
+from forager_abm.core.params.runs import RunParams
+from forager_abm.ui import limits
+from forager_abm.ui.offered import brains_for, own_brains, worlds
+from forager_abm.ui.view import View, view_of
 
-MAX_SIDE = 50
-MAX_LINK_LENGTH = 20_000
+MAX_LINK_LENGTH = 8000  # as much as proxies and mail programs carry
 MAX_SEED = 2**53  # the most that a browser holds exactly
-# A link may go beyond these sliders, to here.
-WIDER = {"alpha": (0, 1), "episodes": (1, 5000), "max_steps_per_episode": (1, 10_000)}
-WIDER |= {"epsilon_decay": (0, 1)}
-OPENING: dict[str, dict[str, Any]] = {"grid": {}, "patches": {"obs_std": 0.6}}
+YOUR_AGENT = "your agent"
 
 
-@cache
-def own_brains() -> dict[str, type]:
-    """The classes that whoever started the server named in FORAGER_BRAINS."""
-    names = filter(None, map(str.strip, os.environ.get("FORAGER_BRAINS", "").split(",")))
-    brains: dict[str, type] = {}
-    for name in names:
-        kind = load_brain(
-            name
-        )  # students' classes often share a name, so the file tells them apart
-        listed = (
-            kind.__name__ if kind.__name__ not in brains else f"{Path(name).stem}-{len(brains)}"
-        )
-        brains[listed] = kind
-    return brains
+class Change(NamedTuple):
+    """Until this step, the setting had this value."""
+
+    step: int
+    name: str
+    was: Any
 
 
-def brain_names(world: str) -> list[str]:
-    return [*WORLDS[world].built_in_brains, *own_brains()]
+def fresh_seed() -> int:
+    return choose_seed(None) % 10_000
 
 
 @dataclass(frozen=True)
 class Choices:
-    world: str = "grid"
-    seed: int = field(default_factory=lambda: choose_seed(None) % 10_000)
-    values: dict[str, Any] = field(default_factory=dict)
-    layout: GridMap | None = None  # in place of the built-in map's, once edited or uploaded
+    world: str
+    seed: int = field(default_factory=fresh_seed)
+    values: dict[str, Any] = field(default_factory=dict)  # as they are now
+    changes: tuple[Change, ...] = ()  # made in mid-run
+    own_agent: Checkpoint | None = None
 
+    @property
+    def world_class(self) -> type:
+        return worlds()[self.world]
+
+    @property
+    def view(self) -> type[View]:
+        return view_of(self.world_class)
+
+    @property
+    def brain(self) -> str:
+        return str(self.values.get("brain") or default_brain(self.world_class))
+
+    @cached_property
+    def brains(self) -> list[Any]:
+        listed, offered = self.brain.split(","), brains_for(self.world_class)
+        if not set(listed) <= set(offered):
+            raise ValueError(f"brain must be among {', '.join(offered)}")
+        return [own_brains().get(name, name) for name in listed]
+
+    @cached_property
+    def kind(self) -> type[RunParams]:
+        classes = tuple(find_brain(one, self.world_class) for one in dict.fromkeys(self.brains))
+        return params_class(self.world_class, RunParams, classes)
+
+    @property
+    def uses_agent(self) -> bool:
+        return any("checkpoint" in needs_of(brain) for brain in self.kind.brain_classes)
+
+    def agents(self) -> dict[str, Checkpoint]:
+        """The trained networks that suit this world, by name."""
+        family = set(map(world_name, self.world_class.__mro__))
+        found = {name: shipped(name) for name in SHIPPED if shipped(name).world in family}
+        return found | ({YOUR_AGENT: self.own_agent} if self.own_agent else {})
+
+    @property
+    def agent(self) -> str:
+        default = getattr(self.world_class, "checkpoint", None) or YOUR_AGENT
+        return str(self.values.get("agent", default))
+
+    @cached_property
     def params(self) -> RunParams:
-        values = OPENING[self.world] | self.values
-        if "brain" in values:
-            values["brain"] = [own_brains().get(name, name) for name in values["brain"].split(",")]
-        if self.world == "patches":
-            return WORLDS[self.world](**values)
-        values.setdefault("map", "gama")
-        params = WORLDS[self.world](**values)
-        return params.but(map=self.layout) if self.layout else params
+        values = self.view.opening | self.values
+        plain = {name: values[name] for name in limits.settable(self.kind) if name in values}
+        if unknown := values.keys() - {*plain, *self.view.own_settings, "brain", "agent"}:
+            raise ValueError(f"the page has no setting {min(unknown)[:40]}")
+        given = plain | self.view.parameters(values, self.world_class) | {"brain": self.brains}
+        if self.uses_agent:
+            if self.agent not in (agents := self.agents()):
+                raise ValueError(f"there is no agent {self.agent[:40]!r} here: train or upload one")
+            task = self.kind.of(given).task()  # so that the agent does not bring its own
+            given = task | given | {"checkpoint": agents[self.agent]}
+        params = run_params(self.world_class, **given)
+        for name in plain:
+            limits.check_range(params, name)
+        return params
+
+    def model(self) -> ForagerModel:
+        return ForagerModel(world=self.world_class, rng=self.seed, **self.params.given())
+
+    def value(self, name: str) -> Any:
+        is_plain = name in limits.settable(self.kind)
+        return getattr(self.params, name) if is_plain else self.values.get(name, "")
 
     def but(self, name: str, value: Any) -> Self:
         """These choices with one changed, or a ValueError that says why it cannot be."""
         if name == "seed":
-            if not str(value).isdecimal() or int(value) > MAX_SEED:
-                raise ValueError(f"the seed must be a whole number from 0 to {MAX_SEED}")
-            return replace(self, seed=int(value))
-        if self.world == "grid" and name == "map":
-            return self._with_built_in(value)
-        if self.world == "grid" and name == "layout":
-            return replace(self, layout=parse_map(str(value).replace("-", "\n"), max_side=MAX_SIDE))
-        return replace(self, values=self.values | {name: self._checked(name, value)})
+            return replace(self, seed=_seed(limits.as_typed(value)))
+        values = self.view.after_choosing(self.values | {name: value}, name)
+        if name == "brain":  # the last brain's own parameters go with it
+            known = replace(self, values=values).kind.model_fields
+            gone = self.kind.model_fields.keys() - known.keys()
+            values = {key: one for key, one in values.items() if key not in gone}
+        return replace(self, values=values).checked()
 
-    def _with_built_in(self, name: Any) -> Self:
-        if name not in list(BUILT_IN):
-            raise ValueError(f"map must be one of {', '.join(BUILT_IN)}")
-        kept = {key: value for key, value in self.values.items() if key not in BUILT_IN[name]}
-        return replace(self, values=kept | {"map": name}, layout=None)
+    def checked(self) -> Self:
+        """With each value as its parameter holds it."""
+        values = {name: self.value(name) for name in self.values}
+        if not self.uses_agent:
+            values.pop("agent", None)
+        tidy = replace(self, values={name: one for name, one in values.items() if one != ""})
+        vars(tidy)["params"] = self.params
+        return tidy
 
-    def _checked(self, name: str, value: Any) -> Any:
-        kind = WORLDS[self.world]
-        if name == "brain":
-            if not set(str(value).split(",")) <= set(brain_names(self.world)):
-                raise ValueError(f"brain must be among {', '.join(brain_names(self.world))}")
-            return str(value)
-        if name not in kind.controls():
-            raise ValueError(f"the page has no setting {name[:40]}")
-        value = getattr(kind(**{name: value}), name)
-        if slider := kind.controls()[name].slider:
-            least, most = WIDER.get(name, slider[:2])
-            if value is None or not least <= value <= most:
-                raise ValueError(f"in the page, {name} goes from {least} to {most}")
-        return value
-
-    def link(self) -> str:
-        """The query of a link that opens the page with these choices."""
-        layout = {"layout": "-".join(str(self.layout).split())} if self.layout else {}
-        return urlencode({"world": self.world, "seed": self.seed} | self.values | layout)
+    def link(self, with_changes: bool = True) -> str:
+        """The query of an address that opens this run."""
+        pairs = [("world", self.world), ("seed", self.seed), *self.values.items()]
+        pairs += [("was", ":".join(map(str, one))) for one in self.changes if with_changes]
+        return urlencode(pairs, safe=":,")
 
 
 def from_link(query: str) -> Choices:
+    """Not yet checked, as the visitor's own agent may be needed for that."""
     if len(query) > MAX_LINK_LENGTH:
         raise ValueError("it is too long")
-    given = dict(parse_qsl(query.removeprefix("?")))
-    world = given.pop("world", "grid")
-    of_world(world, WORLDS)
-    choices = Choices(world)
-    for name in sorted(given, key=lambda name: name != "map"):  # a map's settings give way
-        if not name.startswith(("utm_", "fbclid")):  # added by whatever carried the link
-            choices = choices.but(name, given[name])
-    choices.params()
-    return choices
+    pairs = parse_qsl(query.removeprefix("?"))
+    carried = ("utm_", "fbclid", "gclid", "solara-")  # added by whatever carried the link
+    given = {name: one for name, one in pairs if name != "was" and not name.startswith(carried)}
+    world = given.pop("world", next(iter(worlds())))
+    if world not in worlds():
+        raise ValueError(f"world must be one of {', '.join(worlds())}")
+    seed = _seed(given.pop("seed")) if "seed" in given else fresh_seed()
+    return Choices(world, seed, given, tuple(_change(one) for name, one in pairs if name == "was"))
+
+
+def _seed(value: Any) -> int:
+    if not str(value).isdecimal() or len(str(value)) > 20 or int(value) > MAX_SEED:
+        raise ValueError(f"the seed must be a whole number from 0 to {MAX_SEED}")
+    return int(value)
+
+
+def _change(text: str) -> Change:
+    step, name, was, *rest = *text.split(":"), "", ""
+    if not step.isdecimal() or len(rest) != 2:
+        raise ValueError("a change must be written as was=step:name:value")
+    return Change(int(step), name, was)

@@ -1,55 +1,46 @@
-"""The Solara page. Importing this module also sets up the server."""
+"""The Solara page, which starts the board. Importing this module also sets up the server."""
 
-from functools import partial
+import gc
+import sys
+import warnings
 
 import solara
+from solara.server import settings, starlette
 
-from forager_abm.ui.board import SESSIONS, WEB, Board
-from forager_abm.ui.choices import Choices, from_link
-from forager_abm.ui.controls import Controls
-from forager_abm.ui.server import collect_soon, set_up_server
-from forager_abm.ui.session import Session
-
-TABS = {"grid": "Grid", "patches": "Patches"}
-STYLE = (WEB / "page.css").read_text("utf-8")
-
-set_up_server()
+from forager_abm.core.params.composing import CheckpointWarning
+from forager_abm.ui.background import warm_up
+from forager_abm.ui.offered import own_brains, worlds
+from forager_abm.ui.server import Server
+from forager_abm.ui.view import view_of
 
 
-def _first_session(query: str) -> Session:
-    try:
-        choices = from_link(query)
-        return SESSIONS[choices.world](choices)
-    except ValueError as error:
-        session = SESSIONS["grid"](Choices())
-        session.notice = f"The link was not used: {error}"
-        return session
+@solara.component_vue("web/start.vue")
+def Board() -> None:
+    pass
 
 
 @solara.component
 def Page() -> None:
-    query = solara.use_router().search or ""
-    first = solara.use_memo(lambda: _first_session(query), [])
-    sessions = solara.use_memo(lambda: {first.choices.world: first}, [])  # this visitor's alone
-    world, set_world = solara.use_state(first.choices.world)
-    if world not in sessions:
-        sessions[world] = SESSIONS[world](Choices(world))
+    solara.Title("Forager")
+    Board()
 
-    def close_all() -> None:
-        for session in sessions.values():
-            session.close()
-        collect_soon()
 
-    solara.use_effect(lambda: close_all, [])
-    with solara.Div(classes=["fg-page"]):
-        solara.Title("Forager")
-        solara.Style(STYLE)
-        with solara.Div(classes=["fg-left"]):
-            with solara.Div(classes=["fg-brand"]):
-                solara.HTML("h1", "Forager")
-                for name, label in TABS.items():
-                    classes = ["fg-current"] * (name == world)
-                    solara.Button(label, partial(set_world, name), text=True, classes=classes)
-            Controls(sessions[world]).key(f"controls-{world}")
-        with solara.Div(classes=["fg-right"]):
-            Board.element(session=sessions[world]).key(f"board-{world}")  # type: ignore[attr-defined]
+def _set_up_server() -> None:
+    settings.telemetry.mixpanel_enable = False
+    settings.theme.show_banner = False
+    settings.kernel.cull_timeout = "1m"  # a visitor's work is not in Solara's kernel
+    warnings.filterwarnings("ignore", "Cookies with samesite")  # plain HTTP gets what we want
+    warnings.filterwarnings("ignore", category=CheckpointWarning)  # the page says it instead
+    sys.setswitchinterval(0.002)  # a busy visitor's thread lets the others in sooner
+
+    own_brains()  # a mistake in a user's file stops the server now
+    for world in worlds().values():
+        view_of(world)
+    mount, routes = Server().mount, starlette.app.router.routes
+    # Solara imports this module again after each edit.
+    routes[:] = [mount, *(route for route in routes if getattr(route, "name", "") != mount.name)]
+    starlette.app.state.warming = getattr(starlette.app.state, "warming", None) or warm_up()
+    gc.freeze()  # the libraries are here to stay, so no collection need pause to look at them
+
+
+_set_up_server()

@@ -1,197 +1,156 @@
-"""One visitor's model, and the answers to the browser's requests.
+"""One run in the page: its choices, its model, and the ways of moving it on."""
 
-The browser asks, one request at a time, and the server only answers. So nothing runs on for a tab
-that has gone. A request says what the browser already has, and gets what is new.
-"""
-
+import secrets
 import time
-from collections.abc import Callable
-from typing import Any, ClassVar
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
 
-import numpy as np
+from forager_abm.core.model import ForagerModel
+from forager_abm.core.params.runs import RunParams
+from forager_abm.core.solving.optimum import Solution, solution_for
+from forager_abm.core.solving.solver import NoOptimumError
+from forager_abm.ui.choices import Change, Choices
+from forager_abm.ui.driving import Driver, in_slices
+from forager_abm.ui.messages import Frame
+from forager_abm.ui.view import view_of
 
-from forager_abm.engine.run import Run
-from forager_abm.models.base import ForagerModel
-from forager_abm.params import RunParams
-from forager_abm.protocols import ACTIONS, Observation
-from forager_abm.ui.choices import WIDER, Choices
-
-SLICE_SECONDS = 0.025  # the most that one request works for, so that others get their turn
-MOST_CYCLES = 10**9
-
-type Message = dict[str, Any]
-
-
-class Keyboard:
-    """The visitor as a brain."""
-
-    action = 0
-
-    def act(self, observation: Observation) -> int:
-        return self.action
+MOST_REPLAYED_TESTS = 100
 
 
-def in_slices(work: Callable[[int], bool], cycles: int, deadline: float) -> None:
-    """Do `work` on growing numbers of cycles, until they or the time run out or it says to stop."""
-    size = 16
-    while cycles > 0:
-        began = time.perf_counter()
-        goes_on, cycles, now = work(min(size, cycles)), cycles - size, time.perf_counter()
-        if not goes_on or now > deadline:
-            return
-        size *= 4 if now - began < SLICE_SECONDS / 16 else 1
+@dataclass
+class Stage:
+    """The parameters from this episode on."""
+
+    episode: int
+    params: RunParams
+
+    @cached_property
+    def solution(self) -> Solution | None:
+        try:
+            return solution_for(self.params) if self.params.foragers == 1 else None
+        except NoOptimumError:
+            return None
 
 
 class Session:
-    model_class: ClassVar[type[ForagerModel]]
+    """With a model that is given, as in a notebook, there are no choices."""
 
-    def __init__(self, choices: Choices, model: ForagerModel | None = None) -> None:
-        self.choices, self.notice = choices, ""
-        self.on_change: set[Callable[[], None]] = set()
-        self.run_number = self.scene_number = 0
-        self.restart(model or self.make_model(choices))
+    choices: Choices
 
-    # What the page's controls do.
+    def __init__(self, source: Choices | ForagerModel, options: dict[Any, Any], steps: int = 0):
+        self.id, self.options = secrets.token_hex(6), options
+        self.ahead: list[tuple[int, str, Any]] = []  # changes that a link has still to replay
+        self.replay_until = steps
+        if isinstance(source, ForagerModel):
+            self._drive(source)
+            return
+        for step, name, was in sorted(source.changes, key=lambda change: change.step)[::-1]:
+            if not self._can_change(source, name):
+                raise ValueError(f"{name[:40]} cannot change in mid-run")
+            self.ahead.insert(0, (step, name, source.value(name)))
+            source = source.but(name, was)
+        self.begin(replace(source, changes=()))
 
-    def make_model(self, choices: Choices) -> ForagerModel:
-        return self.model_class(rng=choices.seed, **self.parameters(choices.params()))
+    def begin(self, choices: Choices) -> None:
+        self._drive(choices.model())
+        self.choices = choices
 
-    def parameters(self, params: RunParams) -> dict[str, Any]:
-        return params.given()
+    def _drive(self, model: ForagerModel) -> None:
+        self.driver = Driver(model)
+        self.view = view_of(type(model.world))(self.driver, self.options)
+        self.stages = [Stage(0, model.params)]
 
-    def restart(self, model: ForagerModel) -> None:
-        self.model = model
-        self.player: ForagerModel | None = None
-        self.scores: list[float] = []
-        self.run_number += 1
+    @property
+    def steps(self) -> int:
+        return self.driver.model.steps
 
-    def choose(self, name: str, value: Any, anew: bool = False) -> None:
-        """Act on a control: at once if the run can take the change, or else in a new run."""
+    # Changing a setting.
+
+    @staticmethod
+    def _can_change(choices: Choices, name: str) -> str | None:
+        """The parameter behind a setting, if it can change in mid-run."""
+        control = choices.kind.controls().get(name)
+        return name if control and control.live else choices.view.own_settings.get(name)
+
+    def change(self, name: str, value: Any) -> Choices | None:
+        """Change a setting in this run. If that needs a new run, give its choices instead."""
+        choices = self.choices.but(name, value)
+        if not (parameter := self._can_change(choices, name)):
+            return choices
+        if not self.steps:
+            self.begin(choices)
+            return None
         try:
-            choices = self.choices.but(name, value)
-            if not anew and self._is_live(name):
-                changed = "map" if name == "layout" else name
-                self.model.set_parameters(**{changed: getattr(choices.params(), changed)})
-                self.player = None
-            else:
-                self.restart(self.make_model(choices))
-            self.choices = choices
+            self.driver.model.set_parameters(**{parameter: getattr(choices.params, parameter)})
         except ValueError as error:
-            self.notice = str(error)
-        self.announce()
+            if "cannot change in mid-run" in str(error):
+                return choices
+            raise
+        change = Change(self.steps, name, self.choices.value(name))
+        self.choices = replace(choices, changes=(*choices.changes, change))
+        self.stages.append(Stage(self.driver.episodes, self.driver.params))
+        return None
 
-    def _is_live(self, name: str) -> bool:
-        control = self.model.params.controls().get(name)
-        return control.live if control else name == "layout"
+    @property
+    def is_replaying(self) -> bool:
+        return bool(self.ahead) or self.steps < self.replay_until
 
-    def announce(self) -> None:
-        self.scene_number += 1
-        for listener in list(self.on_change):
-            listener()
-
-    def close(self) -> None:
-        self.on_change.clear()
-
-    # What the board asks for.
-
-    def answer(self, request: Message) -> tuple[Message, list[Any]]:
-        """A reply, and the binary buffers that go with it."""
-        self.deadline = time.perf_counter() + SLICE_SECONDS
+    def replay(self, deadline: float) -> None:
+        """Run on to where a link's last change was made, or to where a lost run had got."""
+        driver = self.driver
         try:
-            reply = getattr(self, f"do_{request['do']}")(request) or {}
-        except (ValueError, TypeError, KeyError, OverflowError) as error:
-            reply, self.notice = {"stop": True}, str(error)
-        reply.setdefault("frames", [self.frame()])
-        known = request.get("episodes", 0) if request.get("run") == self.run_number else 0
-        if request.get("scene") != self.scene_number:
-            reply["scene"] = self.scene() | {
-                "number": self.scene_number,
-                "link": self.choices.link(),
-            }
-        reply |= self.news(max(0, int(known))) | {"notice": self.notice, "run": self.run_number}
-        self.notice = ""
-        return reply | {"finished": self.model.run.finished}, self.buffers()
+            while self.is_replaying and time.perf_counter() < deadline:
+                left = (self.ahead[0][0] if self.ahead else self.replay_until) - self.steps
+                if len(driver.model.tests) > MOST_REPLAYED_TESTS:
+                    raise ValueError("this link goes on too long after the end of training")
+                if left <= 0:
+                    self.change(*self.ahead.pop(0)[1:])
+                    driver = self.driver
+                elif driver.is_testing:
+                    self.view.step()
+                else:
+                    in_slices(driver.hurry, deadline, left)
+        except Exception:
+            self.ahead, self.replay_until = [], 0
+            raise
 
-    def do_look(self, request: Message) -> None:
-        """Nothing but the reply."""
+    # Moving on. Each says whether playing should stop.
 
-    def do_reset(self, request: Message) -> None:
-        self.restart(self.make_model(self.choices))
-        self.announce()
+    def advance(self, cycles: int, deadline: float, frames: list[Frame]) -> bool:
+        """Some cycles, as a few frames. Stops where training ends, or a test does."""
+        driver, view = self.driver, self.view
+        count, was_testing = min(cycles, view.most_frames), driver.is_testing
+        for index in range(count):
+            share = (cycles + index) // count
+            if share > 1 and not (was_testing or view.watches_every_step):
+                in_slices(driver.hurry, deadline, share)
+            else:
+                for _ in range(share):
+                    view.step()
+                    if self._has_ended(was_testing) or time.perf_counter() > deadline:
+                        break
+            frames.append(view.frame())
+            if (has_ended := self._has_ended(was_testing)) or time.perf_counter() > deadline:
+                return has_ended
+        return False
 
-    def do_more(self, request: Message) -> None:
-        """Go back to training after its end."""
-        most = WIDER["episodes"][1]
-        if self.model.episode >= most:
-            raise ValueError(f"the page trains for {most} episodes at most")
-        self.choose("episodes", min(self.model.episode + 500, most))
+    def _has_ended(self, was_testing: bool) -> bool:
+        return self.driver.is_over if was_testing else self.driver.is_testing
 
-    def do_finish(self, request: Message) -> Message:
-        """Hurry to the end of the run, or of the episode with this number. Ask until it stops."""
-        model = self.model
-        last = min(int(request.get("episode", MOST_CYCLES)), model.params.episodes)
-        in_slices(lambda cycles: self.hurry(cycles, last), MOST_CYCLES, self.deadline)
-        return {"stop": model.episode >= last}
+    def finish_episode(self, deadline: float) -> bool:
+        """Stops on the episode's last move, so that its update can be seen."""
+        driver, was_testing = self.driver, self.driver.is_testing
+        while True:
+            self.view.step()
+            if driver.is_over or driver.is_testing != was_testing:
+                return True
+            if time.perf_counter() > deadline:
+                return False
 
-    def hurry(self, cycles: int, last: int) -> bool:
-        self.model.fast_forward(max(0, last - self.model.episode), cycles)
-        return self.model.episode < last
-
-    def do_history(self, request: Message) -> Message:
-        text = self.model.history.to_csv(index=False, lineterminator="\n")
-        return {"download": {"name": f"{self.choices.world}-history.csv", "text": text}}
-
-    def do_join(self, request: Message) -> Message:
-        """Give the visitor a world of their own, like the agent's."""
-        self.player = self.make_player(len(self.scores))
-        return {"skipped": True}
-
-    def do_leave(self, request: Message) -> Message:
-        self.player = None
-        return {"skipped": True}
-
-    def do_key(self, request: Message) -> Message:
-        if not self.player or self.player.run.world.is_over():
-            return self.do_join(request)
-        if request["action"] not in range(ACTIONS):
-            raise ValueError("no such action")
-        next(iter(self.player.agents)).brain.action = int(request["action"])
-        frame = self.play(self.player)
-        if self.player.run.world.is_over():
-            self.scores = [*self.scores[-99:], self.player.run.world.bodies[0].episode_reward]
-        return {"frames": [frame]}
-
-    def make_player(self, attempt: int, **changes: Any) -> ForagerModel:
-        task = self.model.params.given() | {"checkpoint": None, "foragers": 1, "episodes": 1}
-        return self.model_class(
-            rng=self.choices.seed + attempt, **task | {"brain": Keyboard} | changes
-        )
-
-    def news(self, known: int) -> Message:
-        """The episodes that the browser has not had yet."""
-        run = self.model.run
-        return {"first": known, "rewards": mean_rewards(run, known).round(3).tolist()}
-
-    # What each world adds.
-
-    def play(self, model: ForagerModel) -> Message:
-        """Step this model, and describe the result."""
-        raise NotImplementedError
-
-    def frame(self) -> Message:
-        raise NotImplementedError
-
-    def scene(self) -> Message:
-        """What changes only with the choices."""
-        raise NotImplementedError
-
-    def buffers(self) -> list[Any]:
-        return []
-
-
-def mean_rewards(run: Run, first: int = 0) -> np.ndarray:
-    return run.rows["reward"][first:].sum(axis=1) / run.params.foragers
-
-
-def number(value: float, places: int = 2) -> str:
-    return f"{round(value, places) + 0.0:.10g}"
+    def finish(self, deadline: float) -> bool:
+        """To the end of training or, after that, of a test."""
+        if self.driver.is_testing:
+            return self.finish_episode(deadline)
+        in_slices(self.driver.hurry, deadline)
+        return self.driver.is_testing

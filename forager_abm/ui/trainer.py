@@ -1,79 +1,61 @@
-"""Training for the page: a low-priority process, which reports through a pipe."""
+"""Training for the page. It goes on whether or not anyone is watching."""
 
-import atexit
 import json
 import os
 import subprocess
-import sys
 import threading
-import time
-from collections.abc import Iterable
-from contextlib import suppress
-from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
-import psutil
+from forager_abm.core.checkpoints import Checkpoint, load_checkpoint
+from forager_abm.ui import background
 
-from forager_abm.checkpoints import Checkpoint, load_checkpoint
-
-STEPS = 3_000_000
-PATIENCE_SECONDS = 5  # a browser that has not looked for this long has gone
-LOW_PRIORITY = getattr(psutil, "IDLE_PRIORITY_CLASS", 19)
-_places = threading.BoundedSemaphore(os.cpu_count() or 1)
+_cores = threading.BoundedSemaphore(os.cpu_count() or 1)
 
 
 class Trainer:
-    def __init__(self, seed: int, push_cost: float) -> None:
-        if not _places.acquire(blocking=False):
-            raise ValueError("every core is training someone's agent: try again in half a minute")
+    def __init__(self, world: type, settings: dict[str, Any]) -> None:
+        self.world, self.settings = world, settings
+        self.log: list[dict[str, float]] = []
         self.checkpoint: Checkpoint | None = None
-        self._curve: list[list[float]] = []
-        self._looked, self._cancelled = time.monotonic(), threading.Event()
-        flags = [json.dumps({"seed": seed, "push_cost": push_cost, "steps": STEPS})]
-        self._watcher = threading.Thread(target=self._watch, args=(flags,), daemon=True)
-        self._watcher.start()
+        self.failure = "it ended early"
+        self.is_waiting = True  # for a free core
+        self.is_cancelled = self.is_collected = False
+        self._child: subprocess.Popen[bytes] | None = None
+        self._thread = threading.Thread(target=self._take_turn, daemon=True)
+        self._thread.start()
 
     @property
     def is_running(self) -> bool:
-        return self._watcher.is_alive()
-
-    def look(self) -> list[list[float]]:
-        """Millions of steps against reward per step, so far."""
-        self._looked = time.monotonic()
-        return self._curve.copy()
+        return self._thread.is_alive() and not self.is_cancelled
 
     def cancel(self) -> None:
-        self._cancelled.set()
-        self._watcher.join()
+        self.is_cancelled = True
+        if self._child:
+            self._child.kill()
 
-    def _watch(self, flags: list[str]) -> None:
-        atexit.register(self.cancel)
+    def _take_turn(self) -> None:
+        while not _cores.acquire(timeout=0.2):
+            if self.is_cancelled:
+                return
+        self.is_waiting = False
         try:
             with TemporaryDirectory() as folder:
-                self._train(Path(folder), flags)
+                self._train(folder)
         finally:
-            atexit.unregister(self.cancel)
-            _places.release()
+            _cores.release()
 
-    def _train(self, folder: Path, flags: list[str]) -> None:
-        command = [sys.executable, "-m", "forager_abm.ui.training_process", str(folder), *flags]
-        with subprocess.Popen(command, stdout=subprocess.PIPE) as child:
-            reader = threading.Thread(target=self._read_curve, args=(child.stdout,), daemon=True)
-            reader.start()
-            try:
-                with suppress(psutil.Error):
-                    psutil.Process(child.pid).nice(LOW_PRIORITY)
-                while child.poll() is None and self._is_wanted():
-                    pass
-            finally:
+    def _train(self, folder: str) -> None:
+        child = background.start("train_agent", folder=folder, **self.settings)
+        with child:
+            self._child = child
+            if self.is_cancelled:
                 child.kill()
-                reader.join()
+            for row in map(json.loads, child.stdout or ()):
+                if "failure" in row:
+                    self.failure = row["failure"]
+                else:
+                    self.log.append(row)
+            child.wait()
         if child.returncode == 0:
-            self.checkpoint = load_checkpoint(folder, "patches")
-
-    def _is_wanted(self) -> bool:
-        return not self._cancelled.wait(0.4) and time.monotonic() - self._looked < PATIENCE_SECONDS
-
-    def _read_curve(self, lines: Iterable[bytes]) -> None:
-        for row in map(json.loads, lines):
-            self._curve.append([row["steps"] / 1e6, round(row["reward_per_step"], 4)])
+            self.checkpoint = load_checkpoint(folder, self.world)

@@ -1,78 +1,133 @@
 // Charts are drawn by the ECharts that comes with Solara, so they work offline.
 
-const CHART_TEXT = { fontFamily: FONT, fontSize: 14, color: "#4a5568" };
+/** @import { Chart, Series } from "./messages.js" */
+/** @typedef {HTMLElement & {plot?: any, wanted?: Chart}} Figure */
 
-class Chart {
-  // `describe` gives the chart's options. It is called at most once for each `refresh`.
-  constructor(element, describe) {
-    Object.assign(this, { element, describe, stale: true });
-    if (!element) return;
-    const source = new URL(`${window.solara.cdn}/echarts@5.4.0/dist/echarts.esm.min.js`, document.baseURI);
-    import(source.href).then((echarts) => {
-      if (this.closed) return;
-      this.chart = echarts.init(element);
-      this.observer = new ResizeObserver(() => this.chart.resize());
-      this.observer.observe(element);
-    });
+import { element, reconcile, setText } from "./dom.js";
+import { showLegend } from "./readouts.js";
+
+const [SOFT, FAINT, GREY] = ["#4a5568", "#edf0f5", "#b9c2d0"];
+
+export class Charts {
+  /** @type {any} */
+  echarts = null;
+
+  /** @param {HTMLElement} parent @param {Promise<unknown>} library */
+  constructor(parent, library) {
+    this.parent = parent;
+    library.then((echarts) => Object.assign(this, { echarts }));
   }
 
-  refresh() {
-    this.stale = true;
+  /** @returns {Figure[]} */
+  get figures() {
+    return [...this.parent.querySelectorAll("figure")];
   }
 
-  // Says whether it drew, so that two charts need not share one frame of the screen.
+  /** @param {Chart[]} charts */
+  show(charts) {
+    for (const spare of this.figures.slice(charts.length)) spare.plot?.dispose();
+    reconcile(this.parent, charts, (_, index) => String(index), makeFigure, describe);
+  }
+
+  /** Draws one chart that has changed, so that two need not share a frame of the screen. */
   draw() {
-    if (!this.chart || !this.stale) return false;
-    this.stale = false;
-    const options = this.describe();
-    if (options) this.chart.setOption(options, { replaceMerge: "series" });
-    return true;
-  }
-
-  close() {
-    this.closed = true;
-    this.observer?.disconnect();
-    this.chart?.dispose();
+    const figure = this.echarts && this.figures.find(({ wanted }) => wanted);
+    if (!figure) return;
+    if (!figure.plot) {
+      figure.plot = this.echarts.init(figure.lastChild);
+      new ResizeObserver(() => figure.plot.isDisposed() || figure.plot.resize()).observe(
+        figure.lastChild,
+      );
+    }
+    const em = Number.parseFloat(getComputedStyle(figure).fontSize);
+    figure.plot.setOption(options(figure.wanted, em), { notMerge: true });
+    figure.wanted = undefined;
   }
 }
 
-function chartOptions(title, xAxis, yAxis, series, legend = []) {
-  const axis = { type: "value", axisLabel: CHART_TEXT, nameTextStyle: CHART_TEXT, splitLine: { lineStyle: { color: "#edf0f5" } } };
-  const crowded = legend.length > 2;
+function makeFigure() {
+  const legend = element("span", { className: "fg-legend" });
+  const caption = element("figcaption", {}, element("b"), legend, element("small"));
+  return element("figure", {}, caption, element("div"));
+}
+
+/** @param {Figure} figure @param {Chart} chart */
+function describe(figure, chart) {
+  const [title, legend, note] = figure.children[0].children;
+  const named = chart.series.filter(({ name }) => name);
+  setText(title, chart.title);
+  setText(note, chart.note ?? "");
+  showLegend(
+    legend,
+    named.map(({ name, colour, kind }) => ({ name, colours: [colour], glyph: GLYPHS[kind] })),
+  );
+  figure.style.flexGrow = String(chart.height ?? 1);
+  figure.wanted = chart;
+}
+
+const GLYPHS = { line: "━", thin: "─", dashed: "╍", band: undefined, bars: undefined };
+
+/** @param {Chart} chart @param {number} em */
+function options({ series, categories, x_name, x_end, y_range = [null, null] }, em) {
+  const text = { fontFamily: "system-ui, sans-serif", fontSize: 0.88 * em, color: SOFT };
+  const axis = { axisLabel: { ...text, hideOverlap: true }, nameTextStyle: text };
+  const numbers = { ...axis, type: "value", splitLine: { lineStyle: { color: FAINT } } };
+  const values = { ...numbers, splitNumber: 3, min: y_range[0], max: y_range[1] };
+  const names = { ...axis, type: "category", data: categories, axisTick: { show: false } };
+  const along = { ...numbers, min: 0, max: x_end, name: x_name, axisLine: { onZero: false } };
+  const bottom = (x_name ? 2.9 : 1.6) * em;
   return {
     animation: false,
-    title: { text: title, textStyle: { ...CHART_TEXT, fontSize: 16, color: INK } },
-    legend: { data: legend, left: crowded ? 0 : 165, top: crowded ? 22 : 3, itemGap: 4, itemWidth: 16, itemHeight: 4, icon: "rect", textStyle: CHART_TEXT },
-    grid: { left: 58, right: 24, top: crowded ? 34 + 18 * Math.ceil(legend.length / 2) : 38, bottom: xAxis.name ? 44 : 24 },
-    xAxis: { ...axis, axisLine: { onZero: false }, nameLocation: "middle", nameGap: 26, ...xAxis },
-    yAxis: { ...axis, splitNumber: 4, ...yAxis },
-    series,
+    grid: categories
+      ? { left: 0.5 * em, right: 3.6 * em, top: 0, bottom: 0.2 * em, containLabel: true }
+      : { left: 3.6 * em, right: 1.5 * em, top: 0.6 * em, bottom },
+    xAxis: categories ? values : { ...along, nameLocation: "middle", nameGap: 1.6 * em },
+    yAxis: categories ? names : { ...values, scale: true },
+    series: series.flatMap((one) => (one.kind === "bars" ? bars(one, text) : curve(one, em))),
   };
 }
 
-// A line over episodes 1, 2, 3 and so on.
-function curve(name, values, colour, more = {}) {
-  const data = values.map((value, index) => [index + 1, value]);
-  const showSymbol = values.length === 1;
-  return { type: "line", name, data, color: colour, showSymbol, silent: true, sampling: "lttb", lineStyle: { width: 1.5 }, ...more };
+/** @param {Series} series @param {number} em @returns {object[]} */
+function curve({ kind, name, colour, x, y, low = [], high = [] }, em) {
+  /** @param {number[]} values */
+  const pairs = (values) => values.map((value, index) => [x[index], value]);
+  const lineStyle = {
+    width: em / (kind === "thin" ? 12 : 7),
+    type: kind === "dashed" ? "dashed" : "solid",
+  };
+  const look = { color: colour, lineStyle, showSymbol: y.length === 1, silent: true };
+  const line = { ...look, type: "line", name, data: pairs(y), sampling: "lttb" };
+  if (kind !== "band") return [line];
+  const outline = [...pairs(low), ...pairs(high).reverse()];
+  /** @param {unknown} _ @param {any} api */
+  const renderItem = (_, api) => ({
+    type: "polygon",
+    shape: { points: outline.map(api.coord) },
+    style: { fill: colour, opacity: 0.18 },
+  });
+  const extent = [[x[0], Math.min(...low), Math.max(...high)]];
+  const encode = { x: 0, y: [1, 2] };
+  return [line, { type: "custom", data: extent, encode, renderItem, clip: true, silent: true }];
 }
 
-function ribbon(low, high, colour) {
-  const data = [...curve("", low).data, ...curve("", high).data.reverse()];
-  const outline = (api) => ({ type: "polygon", shape: { points: data.map(api.coord) }, style: { fill: colour, opacity: 0.15 } });
-  const renderItem = ({ dataIndex }, api) => (dataIndex ? null : outline(api));
-  return { type: "custom", name: "band", data, renderItem, clip: true, silent: true, progressive: 0 };
-}
-
-// Where to cut an axis off, so that a few terrible episodes do not flatten all the others.
-function floorOf(values) {
-  const sorted = Float64Array.from(values).sort();
-  const [least, usual, most] = [sorted[0], sorted[Math.floor(sorted.length * 0.03)], sorted.at(-1)];
-  const unit = 10 ** Math.floor(Math.log10(most - usual));
-  return most > usual && most - least > 3 * (most - usual) ? Math.floor(usual / unit) * unit : null;
-}
-
-function level(name, value, until, colour) {
-  const data = [0, until].map((x) => [x, value]);
-  return { ...curve(name, [], colour), data, lineStyle: { type: "dashed", width: 2 } };
+/** @param {Series} series @param {object} text @returns {object[]} */
+function bars({ y, colour, low = [], high = [] }, text) {
+  const data = y.map((value, row) => ({
+    value,
+    itemStyle: { color: row === y.length - 1 ? colour : GREY },
+  }));
+  /** @param {{dataIndex: number}} item @param {any} api */
+  const renderItem = ({ dataIndex: row }, api) => {
+    const ends = [low[row], high[row]].map((end) => api.coord([end, row]));
+    const [x, middle] = api.coord([Math.max(high[row], 0), row]);
+    const figure = { ...text, text: y[row].toFixed(3), fill: SOFT, verticalAlign: "middle" };
+    const whisker = { type: "polyline", shape: { points: ends }, style: { stroke: "black" } };
+    const label = { type: "text", x: x + 6, y: middle, style: figure };
+    return { type: "group", children: [whisker, label] };
+  };
+  const whiskers = { type: "custom", renderItem, data: high.map((end, row) => [end, row]), z: 3 };
+  return [
+    { type: "bar", data, silent: true },
+    { ...whiskers, silent: true },
+  ];
 }

@@ -1,71 +1,62 @@
-// Small helpers. These files are joined into one module, in the order that board.py gives.
+// Small helpers for the document.
 
-const FONT = "system-ui, sans-serif";
-const INK = "#1c2330";
+/** @typedef {(name: string) => any} Find Gives the element with this `data-is`. */
 
-function parts(root) {
-  return {
-    root,
-    is: (name) => root.querySelector(`[data-is="${name}"]`),
-    button: (name) => root.querySelector(`[data-do="${name}"]`),
-    on(name, action) {
-      this.button(name)?.addEventListener("click", action);
-    },
-    overlay: (name) => root.querySelector(`[data-overlay="${name}"]`),
-  };
+/** @param {Element} root @returns {Find} */
+export function finder(root) {
+  return (name) => root.querySelector(`[data-is="${name}"]`);
 }
 
-function setText(element, text) {
-  if (element.textContent !== text) element.textContent = text;
+/**
+ * @template {keyof HTMLElementTagNameMap} Tag
+ * @param {Tag} tag @param {object} properties @param {(Node | string)[]} children
+ */
+export function element(tag, properties = {}, ...children) {
+  const made = Object.assign(document.createElement(tag), properties);
+  made.append(...children);
+  return made;
 }
 
-const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
-
-function download({ name, text }) {
-  const href = URL.createObjectURL(new Blob([text], { type: "text/plain" }));
-  Object.assign(document.createElement("a"), { href, download: name }).click();
-  setTimeout(() => URL.revokeObjectURL(href), 10_000);
+/** @param {Node} node @param {string} text */
+export function setText(node, text) {
+  if (node.textContent !== text) node.textContent = text;
 }
 
-function showMonitors(list, monitors) {
-  Object.entries(monitors).forEach(([name, value], index) => {
-    if (!list.children[index]) {
-      const box = list.appendChild(document.createElement("div"));
-      box.appendChild(document.createElement("dt")).textContent = name;
-      box.appendChild(document.createElement("dd")).setAttribute("aria-label", name);
+/**
+ * Gives `parent` one child for each item. A child whose key is unchanged stays, with its focus.
+ * @template Item
+ * @param {Element} parent @param {Item[]} items
+ * @param {(item: Item, index: number) => string} keyOf
+ * @param {(item: Item) => HTMLElement} make
+ * @param {(child: any, item: Item) => void} update
+ */
+export function reconcile(parent, items, keyOf, make, update) {
+  const keys = items.map(keyOf);
+  const kept = new Map();
+  for (const child of [...parent.children]) {
+    const key = child.getAttribute("data-key") ?? "";
+    if (keys.includes(key)) kept.set(key, child);
+    else child.remove();
+  }
+  items.forEach((item, index) => {
+    const child = kept.get(keys[index]) ?? make(item);
+    if (parent.children[index] !== child) {
+      child.dataset.key = keys[index];
+      parent.insertBefore(child, parent.children[index] ?? null);
     }
-    setText(list.children[index].lastChild, value);
+    update(child, item);
   });
 }
 
-// A cleared drawing context in CSS pixels, sharp on any screen.
-function freshContext(canvas) {
-  const { clientWidth: width, clientHeight: height } = canvas;
-  const [across, down] = [width, height].map((size) => Math.round(size * devicePixelRatio));
-  if (canvas.width !== across || canvas.height !== down) Object.assign(canvas, { width: across, height: down });
-  const pen = canvas.getContext("2d");
-  pen.setTransform(devicePixelRatio, 0, 0, devicePixelRatio, 0, 0);
-  pen.clearRect(0, 0, width, height);
-  return { pen, width, height };
+/** @param {number} seconds */
+export function sleep(seconds) {
+  return new Promise((resolve) => setTimeout(resolve, seconds * 1000));
 }
 
-function disc(pen, x, y, radius, colour) {
-  pen.beginPath();
-  pen.arc(x, y, Math.max(radius, 0), 0, 2 * Math.PI);
-  pen.fillStyle = colour;
-  pen.fill();
-}
-
-function stroke(pen, points, colour, width, dashes = []) {
-  pen.beginPath();
-  points.forEach(([x, y]) => pen.lineTo(x, y));
-  Object.assign(pen, { strokeStyle: colour, lineWidth: width, lineJoin: "round" });
-  pen.setLineDash(dashes);
-  pen.stroke();
-  pen.setLineDash([]);
-}
-
-function write(pen, text, x, y, size, colour = INK) {
-  Object.assign(pen, { font: `600 ${size}px ${FONT}`, fillStyle: colour, textAlign: "center", textBaseline: "middle" });
-  pen.fillText(text, x, y);
+/** @param {import("./messages.js").Download} file */
+export function download({ name, base64 }) {
+  const bytes = Uint8Array.from(atob(base64), (letter) => letter.charCodeAt(0));
+  const href = URL.createObjectURL(new Blob([bytes]));
+  element("a", { href, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 10_000);
 }

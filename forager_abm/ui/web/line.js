@@ -1,61 +1,91 @@
-// The line to the server: one request at a time, each saying what this browser already has.
+// The line to the server: one request at a time, sent again until it is answered.
 
-const GIVE_UP_MS = 60_000;
-const SLOW_MS = 1500;
+/** @import { Forgotten, Reply, Request, Waiting } from "./messages.js" */
+/** @typedef {(request: Request) => Promise<Reply | Waiting | Forgotten>} Send */
+/**
+ * @typedef {object} Listener
+ * @property {(reply: Reply, request: Request) => void} replied
+ * @property {(trouble: string) => void} troubled Is given "" once all is well.
+ * @property {() => Request} reopening The request that brings back a forgotten run.
+ */
 
-class Line {
-  constructor(model, onReply, onSlow) {
-    Object.assign(this, { model, onReply, onSlow, have: {}, queue: [], current: null });
-    this.listener = (message, buffers) => this.receive(message, buffers ?? []);
-    model.on("msg:custom", this.listener);
+import { sleep } from "./dom.js";
+
+const RETRY_SECONDS = 0.5;
+const MOST_WAITING = 30;
+const NO_CONNECTION = "The server cannot be reached. Your run is safe, and the page keeps trying.";
+
+export class Line {
+  /** @type {{request: Request, resolve: (reply?: Reply) => void}[]} */
+  queue = [];
+  idle = true;
+  closed = false;
+  /** What every request says of this browser. */
+  known = { visit: "", run: "", after: "" };
+
+  /** @param {Send} send @param {Listener} listener */
+  constructor(send, listener) {
+    this.send = send;
+    this.listener = listener;
   }
 
-  get idle() {
-    return !this.current;
-  }
-
-  // Resolves with the reply, once it has been shown.
-  ask(what, details = {}) {
-    return new Promise((resolve) => {
-      this.queue.push({ request: { do: what, id: Math.random(), ...details }, resolve });
-      this.next();
+  /** Resolves once the reply has been shown. @param {Request} request */
+  ask(request) {
+    /** @type {Promise<Reply | undefined>} */
+    const answered = new Promise((resolve) => {
+      if (this.queue.length < MOST_WAITING) this.queue.push({ request, resolve });
+      else resolve(undefined);
     });
+    if (this.idle) this.work();
+    return answered;
   }
 
-  next() {
-    if (this.current || !this.queue.length || this.closed) return;
-    this.current = this.queue.shift();
-    this.timers = [setTimeout(this.onSlow, SLOW_MS), setTimeout(() => this.settle({ stop: true }), GIVE_UP_MS)];
-    this.model.send({ ...this.current.request, ...this.have });
+  /** Asks in place of a like request that still waits its turn. @param {Request} request */
+  askInstead(request) {
+    const last = this.queue.at(-1)?.request;
+    if (last?.do === request.do && last.name === request.name && !last.lifted) {
+      this.queue.pop()?.resolve();
+    }
+    return this.ask(request);
   }
 
-  receive(message, buffers) {
-    if (message.nudge) {
-      if (!this.queue.length) this.ask("look");
-    } else if (message.to === this.current?.request.id) {
-      const scene = message.scene?.number ?? this.have.scene;
-      const isNewRun = message.run !== this.have.run;
-      this.have = { run: message.run, episodes: message.first + message.rewards.length, scene };
-      try {
-        this.onReply(message, buffers, isNewRun);
-      } catch (error) {
-        reportError(error); // anywidget would swallow it
-      } finally {
-        this.settle(message);
+  async work() {
+    this.idle = false;
+    for (let next = this.queue.shift(); next; next = this.queue.shift()) {
+      next.resolve(await this.exchange(next.request));
+    }
+    this.idle = true;
+  }
+
+  /** @param {Request} asked @returns {Promise<Reply | undefined>} */
+  async exchange(asked) {
+    const request = { ...this.known, ...asked, id: Math.random().toString(36).slice(2) };
+    while (!this.closed) {
+      const reply = await this.send(request).catch(() => null);
+      if (!reply) {
+        this.listener.troubled(NO_CONNECTION);
+        await sleep(RETRY_SECONDS);
+      } else if ("waiting" in reply) {
+        this.listener.troubled(reply.waiting);
+      } else if ("forgotten" in reply) {
+        await this.exchange(this.listener.reopening());
+        return undefined;
+      } else {
+        this.take(reply, request);
+        return reply;
       }
     }
   }
 
-  settle(reply) {
-    this.timers.forEach(clearTimeout);
-    this.current.resolve(reply);
-    this.current = null;
-    this.next();
-  }
-
-  close() {
-    this.closed = true;
-    this.timers?.forEach(clearTimeout);
-    this.model.off("msg:custom", this.listener);
+  /** @param {Reply} reply @param {Request} request */
+  take(reply, request) {
+    const run = reply.parts.heading?.run ?? this.known.run;
+    this.known = { ...this.known, run, after: reply.to };
+    this.listener.troubled("");
+    try {
+      this.listener.replied(reply, request);
+    } catch (error) {
+      reportError(error); // and go on answering the buttons
+    }
   }
 }

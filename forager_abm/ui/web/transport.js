@@ -1,91 +1,126 @@
-// Play, Pause, Step and the speed. The server sends several frames at once, and they are played here.
+// Play, Pause, Step and the speed. The server sends several frames at once, which are played here.
+
+/** @import { Frame, Heading, Reply } from "./messages.js" */
+/** @import { Find } from "./dom.js" */
+/** @import { Line } from "./line.js" */
+
+import { setText } from "./dom.js";
 
 const REQUEST_MS = 180;
 const TEST_SPEED = 5;
 
-class Transport {
-  constructor(page, line, speeds, showFrame) {
-    Object.assign(this, { page, line, speeds, showFrame, frames: [], due: 0, nextFrame: 0, owed: 0 });
-    const slider = page.is("speed");
-    Object.assign(slider, { max: speeds.steps.length - 1, value: speeds.steps.indexOf(speeds.first) });
-    slider.addEventListener("input", () => this.showSpeed());
-    this.showSpeed();
-    this.pause();
-    page.on("play", () => this.play());
-    page.on("pause", () => this.pause());
-    page.on("step", () => this.once("advance", { cycles: 1 }));
-    page.on("reset", () => this.once("reset"));
-    page.on("episode", () => this.play(this.finished ? null : { episode: line.have.episodes + 1 }));
-    page.on("finish", () => this.play({}));
+export class Transport {
+  /** @type {Frame[]} */
+  frames = [];
+  /** @type {"advance" | "episode" | "finish" | null} */
+  playing = null;
+  speeds = [1];
+  slowTest = false;
+  requestDue = 0;
+  frameDue = 0;
+  frameMs = 0;
+  cyclesOwed = 0;
+
+  /** @param {Find} find @param {Line} line @param {(frame: Frame) => void} show */
+  constructor(find, line, show) {
+    this.find = find;
+    this.line = line;
+    this.show = show;
+    find("play").onclick = () => this.play("advance");
+    find("pause").onclick = () => this.pause();
+    find("step").onclick = () => this.once({ do: "advance", cycles: 1 });
+    find("reset").onclick = () => this.once({ do: "reset" });
+    find("episode").onclick = () => this.play("episode");
+    // A double click must not run on into the test.
+    find("finish").onclick = (/** @type {MouseEvent} */ click) => {
+      if (click.detail < 2) this.play("finish");
+    };
+    find("speed").oninput = () => this.setSlowTest(false);
+  }
+
+  /** @param {Heading} heading */
+  offer({ speeds, speed }) {
+    if (String([...speeds, Infinity]) === String(this.speeds)) return;
+    this.speeds = [...speeds, Infinity];
+    Object.assign(this.find("speed"), { max: speeds.length, value: speeds.indexOf(speed) });
+    this.setSlowTest(false);
+  }
+
+  /** A test begins slowly, until the speed is set. @param {boolean} slow */
+  setSlowTest(slow) {
+    this.slowTest = slow;
+    this.requestDue = 0;
+    const { speed } = this;
+    const text = speed === Infinity ? "all at once" : `${speed.toLocaleString("en")} a second`;
+    setText(this.find("speed-text"), `Speed: ${text}`);
   }
 
   get speed() {
-    const chosen = this.speeds.steps[this.page.is("speed").value];
-    return this.finished ? Math.min(chosen, this.speeds.test ?? TEST_SPEED) : chosen;
-  }
-
-  showSpeed() {
-    const chosen = this.speeds.steps[this.page.is("speed").value];
-    const text = chosen === Infinity ? "all at once" : `${chosen.toLocaleString("en")} a second`;
-    setText(this.page.is("speed-text"), `Speed: ${text}`);
-    this.due = 0;
-  }
-
-  // With a goal, hurry to it instead of playing at the chosen speed.
-  play(goal = null) {
-    this.onStart?.();
-    Object.assign(this, { playing: true, goal, due: 0 });
-    this.page.root.classList.add("fg-playing");
-  }
-
-  pause() {
-    this.playing = false;
-    this.page.root.classList.remove("fg-playing");
-    this.frames.splice(0).forEach(this.showFrame);
-  }
-
-  once(what, details) {
-    this.onStart?.();
-    this.pause();
-    this.line.ask(what, details);
-  }
-
-  take(reply, isNewRun) {
-    this.finished = reply.finished;
-    this.page.button("finish").hidden = reply.finished;
-    if (isNewRun || reply.skipped) this.frames.length = 0;
-    this.frames.push(...reply.frames);
-    this.frameMs = Math.max(REQUEST_MS, 1000 / this.speed) / this.frames.length;
-    this.nextFrame = Math.min(this.nextFrame, performance.now() + this.frameMs);
-    if (!this.playing || this.hurrying || this.speed * REQUEST_MS < 1000) this.frames.splice(0).forEach(this.showFrame);
+    const chosen = this.speeds[this.find("speed").value];
+    return this.slowTest ? Math.min(chosen, TEST_SPEED) : chosen;
   }
 
   get hurrying() {
-    return this.goal || this.speed === Infinity;
+    return this.playing !== "advance" || this.speed === Infinity;
   }
 
-  // Called for every frame of the screen. A hidden tab gets none, and so asks for nothing.
+  /** @param {Transport["playing"]} how */
+  play(how) {
+    this.playing = how;
+    this.requestDue = 0;
+    this.find("play")
+      .closest(".fg")
+      .classList.toggle("fg-playing", how !== null);
+    if (how && this.line.idle) this.request(performance.now());
+  }
+
+  pause() {
+    this.play(null);
+    this.frames.splice(0).forEach(this.show);
+  }
+
+  /** @param {import("./messages.js").Request} request */
+  once(request) {
+    this.pause();
+    this.line.ask(request);
+  }
+
+  /** @param {Reply} reply @param {boolean} paced Whether it answers playing. */
+  take({ frames, stop, play }, paced) {
+    this.frames.push(...frames);
+    if (stop) this.pause();
+    if (play) this.play("advance");
+    if (!frames.length) return;
+    if (!paced || this.hurrying || this.speed * REQUEST_MS < 1000) {
+      this.frames.splice(0).forEach(this.show);
+      return;
+    }
+    this.frameMs = REQUEST_MS / this.frames.length;
+    this.frameDue = Math.min(this.frameDue, performance.now() + this.frameMs);
+  }
+
+  /** Called for each frame of the screen. A hidden tab gets none, and so asks for nothing.
+   * @param {number} now */
   tick(now) {
-    if (this.playing && this.line.idle && now >= this.due) this.request(now);
-    this.nextFrame = Math.max(this.nextFrame, now - 20);
-    while (this.frames.length && this.nextFrame <= now) {
-      this.showFrame(this.frames.shift());
-      this.nextFrame += this.frameMs;
+    if (this.playing && this.line.idle && now >= this.requestDue) this.request(now);
+    this.frameDue = Math.max(this.frameDue, now - 20);
+    while (this.frames.length && this.frameDue <= now) {
+      this.frames.splice(0, 1).forEach(this.show);
+      this.frameDue += this.frameMs;
     }
   }
 
-  async request(now) {
-    let reply;
+  /** @param {number} now */
+  request(now) {
     if (this.hurrying) {
-      reply = this.line.ask("finish", this.goal ?? {});
-    } else {
-      const period = Math.max(REQUEST_MS, 1000 / this.speed);
-      this.owed += (this.speed * period) / 1000;
-      const cycles = Math.floor(this.owed + 1e-6);
-      this.owed -= cycles;
-      this.due = Math.max(this.due, now - 20) + period;
-      reply = this.line.ask("advance", { cycles });
+      this.line.ask({ do: this.playing === "episode" ? "episode" : "finish" });
+      return;
     }
-    if ((await reply).stop) this.pause();
+    const period = Math.max(REQUEST_MS, 1000 / this.speed);
+    this.cyclesOwed += (this.speed * period) / 1000;
+    const cycles = Math.floor(this.cyclesOwed + 1e-6);
+    this.cyclesOwed -= cycles;
+    this.requestDue = Math.max(this.requestDue, now - 20) + period;
+    this.line.ask({ do: "advance", cycles });
   }
 }

@@ -1,0 +1,41 @@
+"""Series for the page's charts, and the way it writes numbers."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from forager_abm.ui.messages import Series
+
+BLUE, RED, GREEN = "#0000ff", "#e02020", "#12a150"
+
+
+def number(value: float, places: int = 2) -> str:
+    return f"{round(float(value), places) + 0.0:.10g}"
+
+
+def series(
+    name: str, y: ArrayLike, colour: str, kind: str = "line", **others: ArrayLike
+) -> Series:
+    """Over episodes 1, 2, 3 and so on, unless `x` is given. A band has `low` and `high` too."""
+    arrays = {"x": np.arange(1, np.size(y) + 1), "y": y} | others
+    made: Any = {key: np.asarray(one, float).round(4).tolist() for key, one in arrays.items()}
+    return made | {"kind": kind, "name": name, "colour": colour}
+
+
+def smoothed(values: np.ndarray, window: int) -> np.ndarray:
+    """The mean of each episode and those just before it, along the last axis."""
+    sums = np.cumsum(values, axis=-1, dtype=float)
+    sums[..., window:] = sums[..., window:] - sums[..., :-window]
+    return sums / np.minimum(np.arange(1, values.shape[-1] + 1), window)
+
+
+def floor_of(values: np.ndarray, share: float = 0.03) -> float | None:
+    """Where to cut an axis off, so that a few terrible episodes do not flatten all the others."""
+    if len(values) < 10:
+        return None
+    least, usual, most = np.quantile(values, [0, share, 1], method="higher")
+    if not most > usual or most - least <= 3 * (most - usual):
+        return None
+    unit = 10.0 ** np.floor(np.log10(most - usual))
+    return float(np.floor(usual / unit) * unit)

@@ -1,0 +1,137 @@
+"""The page's hold on a model. What it needs of the engine's insides, it reaches from here."""
+
+import copy
+import time
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from forager_abm.core.model import ForagerModel
+from forager_abm.core.params.runs import RunParams
+from forager_abm.core.protocols import Transition
+from forager_abm.core.run import Run
+from forager_abm.core.team import team_of
+
+SLICE_SECONDS = 0.025  # the most that one request works for, so that others get their turn
+
+
+def in_slices(work: Callable[[int], bool], deadline: float, cycles: int = 10**9) -> None:
+    """Do `work` on growing numbers of cycles, until they or the time run out or it says to stop."""
+    size = 16
+    while cycles > 0:
+        began = time.perf_counter()
+        goes_on, cycles, now = work(min(size, cycles)), cycles - size, time.perf_counter()
+        if not goes_on or now > deadline:
+            return
+        size *= 4 if now - began < SLICE_SECONDS / 16 else 1
+
+
+class Driver:
+    def __init__(self, model: ForagerModel) -> None:
+        self.model, self.run, self.world = model, model.run, model.world
+
+    @property
+    def params(self) -> Any:
+        return self.run.params
+
+    @property
+    def is_testing(self) -> bool:
+        return self.run.finished
+
+    @property
+    def is_over(self) -> bool:
+        """Whether the last move ended an episode, which the next cycle will log."""
+        with self.run.guard:
+            return self.run.env.is_over()
+
+    @property
+    def clock(self) -> int:
+        return self.run.env.clock
+
+    @property
+    def rewards(self) -> np.ndarray:
+        """What each forager has earned in this episode so far."""
+        return self.run.env.episode_rewards
+
+    @property
+    def moves(self) -> np.ndarray:
+        return self.run.env.steps
+
+    @property
+    def episodes(self) -> int:
+        """An episode counts as soon as it is over, so that its last move can be looked at."""
+        return self.run.episodes_done + (not self.is_testing and self.is_over)
+
+    def logged(self) -> Run:
+        """The run, to read its history from: with a row for each of `episodes`."""
+        if self.episodes == self.run.episodes_done:
+            return self.run
+        ahead = copy.copy(self.run)
+        ahead.cycle = cycle = copy.copy(self.run.cycle)
+        with self.run.guard:
+            cycle.report(cycle.rows[cycle.episodes])
+        cycle.episodes += 1
+        return ahead
+
+    def means(self, column: str) -> np.ndarray:
+        """For each episode, the mean over the foragers."""
+        return self.logged().rows[column].mean(axis=1)
+
+    def brain(self, forager: int) -> Any:
+        return self.run.brains[forager]
+
+    def table(self, forager: int) -> np.ndarray | None:
+        with self.run.guard:
+            return self.run.table(forager)
+
+    def transition(self, forager: int) -> Transition | None:
+        with self.run.guard:
+            return self.model.foragers_by_index[forager].transition
+
+    def states(self) -> list[int]:
+        with self.run.guard:
+            return [forager.state for forager in self.model.foragers_by_index]
+
+    def picture(self) -> Any:
+        with self.run.guard:
+            return self.world.picture() if hasattr(self.world, "picture") else None
+
+    def hurry(self, cycles: int) -> bool:
+        """Says whether there is more training to do."""
+        self.model.fast_forward(cycles=cycles)
+        return not self.is_testing
+
+
+class Trial:
+    """Test episodes by a copy of the foragers as they are now. The run is left as it is."""
+
+    def __init__(self, driver: Driver, params: RunParams, seed: int) -> None:
+        self.run = run = Run(params, seed)
+        theirs = driver.run
+        stand_ins = {id(theirs.world): run.world, id(theirs.settings): run.settings}
+        run.guard = copy.copy(theirs.guard)
+        run.guard.isolation = copy.copy(theirs.guard.isolation)  # its data, but not its dice
+        with run.guard:
+            try:
+                run.brains = copy.deepcopy(theirs.brains[: params.foragers], stand_ins)
+            except (TypeError, copy.Error) as error:
+                raise ValueError(f"the brain cannot be copied for a test: {error}") from None
+            run.cycle.team = team_of(run.brains)
+            for brain in run.brains:
+                if forget := getattr(brain, "end_test", getattr(brain, "end_episode", None)):
+                    forget()
+        self.rewards: list[float] = []  # of each episode, as the foragers' mean
+
+    def advance(self, cycles: int) -> None:
+        run, env = self.run, self.run.env
+        with run.guard:
+            for _ in range(cycles):
+                env.begin_step()
+                for forager in range(run.params.foragers):
+                    run.cycle.act(forager, True)
+                env.step()
+                if env.is_over():
+                    self.rewards.append(float(env.episode_rewards.mean()))
+                    run.end_test()
+                    return

@@ -1,0 +1,55 @@
+"""From a world's shapes to the marks that the page draws, and the marks that overlays add."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from forager_abm.core.picture import INK, Cells, Disc, Line, Rect, Shape
+from forager_abm.ui.messages import Key, Mark, Point
+
+CELL_EDGES = "#d3d3d3"
+
+
+def mark_of(shape: Shape) -> Mark:
+    if isinstance(shape, Cells):
+        return cells(np.array(shape.palette)[shape.codes].tolist())
+    if isinstance(shape, Rect):
+        return rectangle(*map(float, shape[:4]), colour=shape.colour)
+    if isinstance(shape, Disc):
+        motion = {} if shape.forager is None else {"motion": "glide"}
+        return circle(*map(float, shape[:3]), colour=shape.colour, **motion)
+    if isinstance(shape, Line):
+        points = np.asarray(shape.points, float).round(3).tolist()
+        return line(points, outline=shape.colour, width=float(shape.width), dashed=shape.dashed)
+    return label(float(shape.x), float(shape.y), str(shape.text), float(shape.size), shape.colour)
+
+
+def cells(colours: list[list[str]]) -> Mark:
+    corners = [(0, 0), (len(colours[0]), len(colours))]
+    return _mark("cells", corners, colours=colours, outline=CELL_EDGES)
+
+
+def rectangle(x: float, y: float, across: float, down: float, **look: Any) -> Mark:
+    return _mark("rectangle", [(x, y), (x + across, y + down)], **look)
+
+
+def circle(x: float, y: float, radius: float, **look: Any) -> Mark:
+    return _mark("circle", [(x, y)], size=radius, **look)
+
+
+def line(points: Iterable[Point], **look: Any) -> Mark:
+    return _mark("line", list(points), **look)
+
+
+def label(x: float, y: float, text: str, size: float, colour: str = INK, **look: Any) -> Mark:
+    return _mark("text", [(x, y)], text=text, size=size, colour=colour, **look)
+
+
+def key(name: str, colour: str, glyph: str = "") -> Key:
+    return {"name": name, "colours": [colour], "glyph": glyph}
+
+
+def _mark(kind: str, points: Sequence[Point], **look: Any) -> Mark:
+    mark: Any = {"kind": kind, "points": points, **look}
+    return mark

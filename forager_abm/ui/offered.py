@@ -1,0 +1,36 @@
+"""The worlds and brains that the page offers: ours, and those named when the server started."""
+
+import os
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+
+from forager_abm import names
+from forager_abm.core.loading import brain_names, find_world, load_brain
+from forager_abm.core.offers import missing_from
+
+
+@cache
+def worlds() -> dict[str, type]:
+    """The page opens on the first."""
+    built_in = {name: find_world(name) for name in names.WORLDS}
+    return _named_in("FORAGER_WORLDS", find_world, names.WORLDS) | built_in
+
+
+@cache
+def own_brains() -> dict[str, type]:
+    return _named_in("FORAGER_BRAINS", load_brain, names.BRAINS)
+
+
+def brains_for(world: type) -> list[str]:
+    own = [name for name, brain in own_brains().items() if not missing_from(world, brain)]
+    return [*brain_names(world), *own]
+
+
+def _named_in(variable: str, load: Callable[[str], type], taken: dict[str, str]) -> dict[str, type]:
+    classes: dict[str, type] = {}
+    for entry in filter(None, map(str.strip, os.environ.get(variable, "").split(","))):
+        cls = load(entry)
+        is_free = cls.__name__ not in classes | taken  # students' classes often share a name
+        classes[cls.__name__ if is_free else f"{Path(entry).stem}-{len(classes)}"] = cls
+    return classes

@@ -1,0 +1,63 @@
+"""The settings on the left, made from the parameters' declarations."""
+
+from functools import partial
+from typing import TYPE_CHECKING
+
+from forager_abm.core.loading import find_brain
+from forager_abm.core.offers import needs_of
+from forager_abm.core.params.composing import params_class
+from forager_abm.ui import limits, widgets
+from forager_abm.ui.choices import Choices, fresh_seed
+from forager_abm.ui.offered import brains_for, own_brains
+from forager_abm.ui.widgets import Widget
+
+if TYPE_CHECKING:
+    from forager_abm.ui.world_page import WorldPage
+
+
+def settings_of(page: "WorldPage") -> dict[str, list[Widget]]:
+    """By category. Those that would have no effect on this run are left out."""
+    choices, view = page.session.choices, page.session.view
+    groups: dict[str, list[Widget]] = {category: [] for category in view.categories}
+    groups["Simulation"] += [*view.settings(page), *_brain_and_seed(page, choices)]
+    unused = choices.params.unused()
+    for name in limits.settable(choices.kind):
+        if name not in unused:
+            category = choices.kind.controls()[name].category
+            groups.setdefault(category, []).append(_setting(page, choices, name))
+    groups["RL"] = groups["RL"] or [widgets.text("This brain learns nothing as it runs.", "small")]
+    return {category: group for category, group in groups.items() if group}
+
+
+def _brain_and_seed(page: "WorldPage", choices: Choices) -> list[Widget]:
+    agents, world = choices.agents(), choices.world_class
+    brains = [
+        name
+        for name in brains_for(world)
+        if agents or "checkpoint" not in needs_of(find_brain(own_brains().get(name, name), world))
+    ]
+    found = [widgets.menu("Brain", choices.brain, brains, partial(page.choose, "brain"))]
+    if choices.uses_agent:
+        found.append(widgets.menu("Agent", choices.agent, agents, partial(page.choose, "agent")))
+        task = params_class(world)
+        trained_on = task(**task.from_checkpoint(agents[choices.agent].settings["params"]))
+        if new := choices.params.new_to(trained_on):
+            found.append(widgets.text(f"It was trained with another {', '.join(new)}.", "small"))
+    return [
+        *found,
+        widgets.number("Seed", str(choices.seed), partial(page.choose, "seed")),
+        widgets.button("New seed", lambda: page.choose("seed", fresh_seed()), style="quiet"),
+    ]
+
+
+def _setting(page: "WorldPage", choices: Choices, name: str) -> Widget:
+    kind, value, choose = choices.kind, choices.value(name), partial(page.choose, name)
+    label, hint = kind.controls()[name].label, kind.model_fields[name].description or ""
+    if slider := limits.slider_of(kind, name):
+        least, most, step = slider
+        reach = min(least, value), max(most, value), step
+        enter = lambda typed: choose(limits.as_typed(typed))  # noqa: E731
+        return widgets.number(label, value, enter, range=reach, hint=hint)
+    if options := limits.options_of(kind, name):
+        return widgets.menu(label, str(value), options, choose, hint=hint)
+    return widgets.toggle(label, value, choose, hint=hint)

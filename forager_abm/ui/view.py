@@ -1,0 +1,235 @@
+"""How the page shows a world. `View` serves any world, from what that world offers.
+
+A world adds what is its own in a subclass, in a `page.py` beside its rules.
+"""
+
+import math
+from functools import cache
+from importlib import import_module
+from importlib.util import find_spec
+from inspect import cleandoc
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+
+from forager_abm.core.offers import declared, is_built_in
+from forager_abm.core.picture import Cells, Disc, Picture, Text
+from forager_abm.core.protocols import Transition
+from forager_abm.ui import charts, marks
+from forager_abm.ui.charts import number
+from forager_abm.ui.driving import Driver
+from forager_abm.ui.messages import Chart, Frame, Ground, Key, Mark, Series
+from forager_abm.ui.widgets import Widget
+
+if TYPE_CHECKING:
+    from forager_abm.ui.panels.panel import Panel
+    from forager_abm.ui.world_page import WorldPage
+
+MOST_DRAWN_STATES = 2500
+TEST_COLOUR, YOUR_COLOUR = "#ffa500", "#9b30d9"
+ARROWS = {"up": "↑", "right": "→", "down": "↓", "left": "←"}
+
+
+class View:
+    title = ""  # of About. Without one, the world's name and docstring are shown
+    about: tuple[str, ...] = ()
+    categories = ("World", "Simulation", "RL")
+    speeds = (1, 3, 10, 30, 60, 200, 600, 2000, 8000)  # steps a second
+    first_speed = 10
+    most_frames = 11  # in one reply
+    watches_every_step = False  # or else `step` is skipped at high speeds
+    has_console = True
+    opening: ClassVar[dict[str, Any]] = {}  # where the page differs from the parameters' defaults
+    own_settings: ClassVar[dict[str, str | None]] = {}  # and the parameter that each moves in mid-run
+    game: ClassVar[dict[str, Any]] = {}  # parameters for Your turn
+    rules = ""  # what earns a reward, in a line
+    full_value: float | None = None  # where the heatmap is bluest, if not at the largest value
+
+    def __init__(self, driver: Driver, options: dict[Any, Any], is_yours: bool = False) -> None:
+        self.driver, self.is_yours = driver, is_yours
+        self.options = options  # what the panels have chosen to show
+        self._totals: tuple[int, dict[str, str]] = (-1, {})
+
+    # Settings that are not plain parameters.
+
+    @classmethod
+    def parameters(cls, values: dict[str, Any], world: Any) -> dict[str, Any]:
+        """What `own_settings` stand for. They come from a browser, so check them."""
+        return {}
+
+    @classmethod
+    def after_choosing(cls, values: dict[str, Any], name: str) -> dict[str, Any]:
+        return values
+
+    def settings(self, page: "WorldPage") -> list[Widget]:
+        return []
+
+    @classmethod
+    def panels(cls, usual: list[type["Panel"]]) -> list[type["Panel"]]:
+        return usual
+
+    # Running.
+
+    def step(self) -> None:
+        self.driver.model.step()
+
+    def work(self, deadline: float) -> bool:
+        """Go on with anything slow that the charts need. Says whether more is left."""
+        return False
+
+    def training(self) -> dict[str, Any]:
+        """The keywords with which the page calls `train`."""
+        plain = self.driver.params.plain()
+        return {name: plain[name] for name in self.driver.params.task_names}
+
+    def training_chart(self, log: list[dict[str, float]]) -> Chart:
+        x, y = [row["steps"] / 1e6 for row in log], [row["episode_reward"] for row in log]
+        curve = charts.series("", y, charts.BLUE, x=x)
+        return {"title": "Your agent's training", "series": [curve], "x_name": "Steps (millions)"}
+
+    # The picture.
+
+    def picture(self) -> Picture:
+        return self.driver.picture() or self._picture_of_states()
+
+    def _picture_of_states(self) -> Picture:
+        count = getattr(self.driver.world, "states", 0)
+        if not 0 < count <= MOST_DRAWN_STATES:
+            return Picture(10, 2, [Text(5, 1, "Give this world a picture() to see it.", 0.4)])
+        width = count if count <= 12 else math.ceil(math.sqrt(count))
+        height = math.ceil(count / width)
+        is_spare = np.arange(width * height).reshape(height, width) >= count
+        shapes: list[Any] = [Cells(is_spare.astype(int), ("#ffffff", "#d3d3d3"), are_states=True)]
+        for state in range(count if count <= 144 else 0):
+            shapes.append(Text(state % width + 0.2, state // width + 0.18, str(state), 0.2))
+        for forager, state in enumerate(self.driver.states()):
+            shapes.append(Disc(state % width + 0.5, state // width + 0.5, 0.25, "blue", forager))
+        return Picture(width, height, shapes)
+
+    def state_cells(self) -> Cells | None:
+        """The picture's cells, if each is a state."""
+        return _state_cells(self.picture())
+
+    def ground(self) -> Ground:
+        picture = self.picture()
+        under = [marks.mark_of(cells)] if (cells := _state_cells(picture)) else []
+        return {"size": (float(picture.width), float(picture.height)), "under": under, "over": []}
+
+    def frame(self) -> Frame:
+        picture, drawn = self.picture(), []
+        for shape in picture.shapes[bool(_state_cells(picture)) :]:
+            is_forager = isinstance(shape, Disc) and shape.forager is not None
+            drawn += self._forager(shape) if is_forager else [marks.mark_of(shape)]
+        return {"marks": drawn, "monitors": self.monitors()}
+
+    def _forager(self, disc: Any) -> list[Mark]:
+        colour = YOUR_COLOUR if self.is_yours else disc.colour
+        colour = TEST_COLOUR if self.driver.is_testing else colour
+        body = marks.mark_of(disc._replace(colour=colour))
+        body["outline"], body["width"] = "white", disc.radius / 6
+        if self.driver.params.foragers == 1:
+            return [body]
+        x, y = body["points"][0]
+        return [body, marks.label(x, y, str(disc.forager), disc.radius * 1.3, "white", motion="glide")]
+
+    def legend(self) -> list[Key]:
+        return []
+
+    # Numbers and words.
+
+    def monitors(self) -> dict[str, str]:
+        driver = self.driver
+        now = {"Episode": str(driver.episodes), "Step": str(self.step_count())}
+        now["Current Reward"] = number(driver.rewards.sum() / len(driver.rewards))
+        if self.is_yours:
+            return now
+        if self._totals[0] != driver.episodes:
+            self._totals = driver.episodes, self.totals(driver.logged().rows)
+        brain = driver.brain(self.watched)
+        if isinstance(epsilon := getattr(brain, "epsilon", None), int | float):
+            now["Epsilon"] = number(epsilon, 4)
+        if hasattr(brain, "q_size"):
+            now["Q-Table Size"] = str(brain.q_size)
+        return now | {"Mode": "Test" if driver.is_testing else "Training"} | self._totals[1]
+
+    def step_count(self) -> int:
+        return self.driver.clock
+
+    def totals(self, rows: np.ndarray) -> dict[str, str]:
+        """The monitors that change only when an episode ends. `rows` is [episode, forager]."""
+        rewards = rows["reward"].mean(axis=1) if len(rows) else np.zeros(1)
+        totals = {"Last Episode Reward": number(rewards[-1]), "Best Reward": number(rewards.max())}
+        for name in declared(type(self.driver.world), "columns"):
+            totals[f"Last {title_of(name)}"] = number(rows[name][-1].mean()) if len(rows) else "–"
+        return totals
+
+    @property
+    def watched(self) -> int:
+        """The forager whose brain is on show."""
+        return min(self.options.get("forager", 0), self.driver.params.foragers - 1)
+
+    def caption(self) -> str:
+        if (count := self.driver.params.foragers) == 1:
+            return ""
+        has_table = self.driver.table(self.watched) is not None
+        brain = f" ε and the table are forager {self.watched}'s." * has_table
+        return f"Rewards are the mean of the {count} foragers.{brain}"
+
+    def columns(self) -> dict[str, str]:
+        """What the main chart can show: titles and columns of the history. The first is usual."""
+        own = {title_of(name): name for name in declared(type(self.driver.world), "columns")}
+        return {"Episode Reward": "reward", "Episode Steps": "steps"} | own
+
+    def charts(self, main: Chart) -> list[Chart]:
+        rows = self.driver.logged().rows
+        if not hasattr(self.driver.brain(self.watched), "q_size"):
+            return [main | {"x_name": "Episode"}]
+        curve: Series = charts.series("", rows["episode_epsilon"][:, self.watched], charts.RED)
+        decay: Chart = {"title": "Epsilon Decay", "series": [curve], "y_range": (0, 1)}
+        return [main, decay | {"x_name": "Episode", "x_end": self.driver.params.episodes}]
+
+    def place(self) -> str:
+        """Runs are compared only if they agree in this."""
+        return ""
+
+    def state_name(self, state: int) -> str:
+        return f"state {state}"
+
+    def move_in_words(self, transition: Transition) -> str:
+        action, world = transition.action, self.driver.world
+        is_vector = np.ndim(action)
+        chosen = f"({', '.join(map(number, action))})" if is_vector else world.actions[action]
+        return f"{chosen} from {self.state_name(transition.state)}" if hasattr(world, "state") else chosen
+
+    def keys(self) -> list[tuple[str, str]]:
+        """For each action, its button's label and its key."""
+        return [
+            (f"{ARROWS[name]} {name}", f"Arrow{name.title()}")
+            if name in ARROWS
+            else (f"{index + 1}: {name}", str(index + 1))
+            for index, name in enumerate(self.driver.world.actions)
+        ]
+
+    def introduction(self) -> list[str]:
+        own = vars(type(self.driver.world)).get("__doc__")
+        is_ours = self.about and is_built_in(type(self.driver.world))
+        paragraphs = cleandoc(own).split("\n\n") if own and not is_ours else []
+        return [*paragraphs, *self.about] or ["A world of your own. Its docstring would be here."]
+
+
+def title_of(name: str) -> str:
+    return name.replace("_", " ").title()
+
+
+def _state_cells(picture: Picture) -> Cells | None:
+    first = picture.shapes[0] if len(picture.shapes) else None
+    return first if isinstance(first, Cells) and first.are_states else None
+
+
+@cache
+def view_of(world: type) -> type[View]:
+    """The `VIEW` in the `page.py` of this built-in world, or of the one that it is a subclass of."""
+    for base in filter(is_built_in, world.__mro__):
+        if find_spec(module := f"{base.__module__.rpartition('.')[0]}.page"):
+            return import_module(module).VIEW
+    return View

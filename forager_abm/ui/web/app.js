@@ -1,0 +1,49 @@
+// Starts the board as the whole page, and carries its requests over HTTP.
+
+/** @import { Send } from "./line.js" */
+
+import { followAddress } from "./address.js";
+import { Board } from "./board.js";
+import { Charts } from "./charts.js";
+import { element } from "./dom.js";
+
+const PATIENCE_MS = 4000; // the server answers within a second, if only to say that it is working
+const SLOWEST_BYTES_PER_MS = 20;
+
+/** @type {Send} */
+async function post(request) {
+  const body = JSON.stringify(request);
+  const response = await fetch(new URL("../ask", import.meta.url), {
+    method: "POST",
+    headers: { "Content-Type": "application/json" },
+    body,
+    signal: AbortSignal.timeout(PATIENCE_MS + Math.round(body.length / SLOWEST_BYTES_PER_MS)),
+  });
+  return response.json();
+}
+
+/** @param {string} name */
+async function read(name) {
+  return (await fetch(new URL(name, import.meta.url))).text();
+}
+
+/** @param {string} cdn Where Solara keeps its libraries. */
+export async function start(cdn) {
+  if (document.querySelector(".fg-app")) return; // Solara has reconnected, and the board never left
+  const root = document.body.appendChild(element("main", { className: "fg-app" }));
+  const [markup, style] = await Promise.all([read("board.html"), read("board.css")]);
+  root.innerHTML = markup;
+  document.head.append(element("style", {}, style));
+  // Solara's hidden dialog about its own connection would stop all scrolling.
+  root.addEventListener("wheel", (event) => event.stopPropagation(), { passive: true });
+
+  const board = new Board(root, post);
+  addEventListener("error", ({ error }) => error && board.notify(`The page has a fault: ${error}`));
+  addEventListener("unhandledrejection", ({ reason }) => {
+    if (String(reason?.stack).includes(new URL(".", import.meta.url).href)) reportError(reason);
+  });
+  const echarts = import(new URL(`${cdn}/echarts@5.4.0/dist/echarts.esm.min.js`, origin).href);
+  echarts.catch(() => board.notify("The charts could not be loaded. Reload to try again."));
+  board.charts = new Charts(board.find("charts"), echarts);
+  await followAddress(board);
+}

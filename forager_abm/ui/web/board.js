@@ -1,0 +1,150 @@
+// The board, in the app or in a notebook: it shows each reply, and turns gestures into requests.
+
+/** @import { Control, Heading, Parts, Reply, Request, Status, Value } from "./messages.js" */
+/** @import { Send } from "./line.js" */
+/** @import { Charts } from "./charts.js" */
+
+import { pressKey, showControls } from "./controls.js";
+import { download, element, finder, reconcile, setText } from "./dom.js";
+import { Line } from "./line.js";
+import { Picture } from "./picture.js";
+import { showConsole, showLegend, showMonitors, showNotice } from "./readouts.js";
+import { Transport } from "./transport.js";
+
+export class Board {
+  /** The page as it now is. @type {Parts} */
+  parts = {};
+  /** @type {Charts | null} */
+  charts = null;
+  /** Hears of each reply. @type {(reply: Reply, request: Request) => void} */
+  onReply = () => {};
+  /** @type {() => Request} */
+  reopening = () => ({ do: "open" });
+  leaving = new AbortController();
+  lookTimer = 0;
+
+  /** @param {HTMLElement} root @param {Send} send */
+  constructor(root, send) {
+    const find = finder(root);
+    this.find = find;
+    this.line = new Line(send, {
+      replied: (reply, request) => this.take(reply, request),
+      reopening: () => this.reopening(),
+      troubled(text) {
+        setText(find("connection"), text);
+        find("connection").hidden = !text;
+      },
+    });
+    this.picture = new Picture(find("board"), this.line);
+    this.transport = new Transport(find, this.line, (frame) => {
+      showMonitors(find("monitors"), frame.monitors);
+      this.picture.setFrame(frame);
+    });
+    find("dismiss").onclick = () => this.notify("");
+    find("explain").onclick = () => find("about").showModal();
+
+    const listening = { signal: this.leaving.signal, capture: true };
+    addEventListener("keydown", (event) => pressKey(find("panel"), event), listening);
+    this.animate(performance.now());
+  }
+
+  /** @param {number} before */
+  animate(before) {
+    requestAnimationFrame((now) => {
+      if (this.line.closed) return;
+      this.animate(now);
+      this.transport.tick(now);
+      this.picture.draw(Math.max(0, now - before));
+      this.charts?.draw();
+    });
+  }
+
+  close() {
+    this.line.closed = true;
+    this.leaving.abort();
+  }
+
+  /** @param {string} text */
+  notify(text) {
+    showNotice(this.find, text);
+  }
+
+  /** @param {string} name @param {Value} [value] @param {boolean} [fleeting] as a slider's is */
+  use(name, value, fleeting) {
+    /** @type {Request} */
+    const request = { do: "use", name, value };
+    return fleeting ? this.line.askInstead(request) : this.line.ask(request);
+  }
+
+  /** @param {Reply} reply @param {Request} request */
+  take(reply, request) {
+    const { find, transport } = this;
+    const { heading, status, ground, legend, charts, console } = reply.parts;
+    if (heading) this.showHeading(heading);
+    if (status) this.showStatus(status);
+    if (ground) this.picture.setGround(ground);
+    if (legend) showLegend(find("legend"), legend);
+    if (charts) this.charts?.show(charts);
+    if (console !== undefined) showConsole(find("console"), console);
+    this.showControls(reply.parts);
+    Object.assign(this.parts, reply.parts);
+    transport.take(reply, request.do === "advance");
+
+    const succeeded = request.do === "use" || request.do === "reset" || request.lifted;
+    if (reply.notice || succeeded) this.notify(reply.notice ?? "");
+    if (reply.download) download(reply.download);
+    clearTimeout(this.lookTimer);
+    if (reply.again !== undefined) {
+      this.lookTimer = setTimeout(() => this.line.ask({ do: "look" }), reply.again * 1000);
+    }
+    this.onReply(reply, request);
+  }
+
+  /** @param {Heading} heading */
+  showHeading(heading) {
+    if (heading.run !== this.parts.heading?.run) {
+      this.transport.pause();
+      this.picture.places = [];
+    }
+    this.transport.offer(heading);
+    setText(this.find("about-title"), heading.title);
+    this.find("about-text").replaceChildren(...heading.about.map((text) => element("p", {}, text)));
+  }
+
+  /** @param {Status} status */
+  showStatus({ testing, caption, pointer }) {
+    if (testing !== this.parts.status?.testing) this.transport.setSlowTest(testing);
+    setText(this.find("caption"), caption);
+    this.picture.pointer = pointer;
+    this.find("board").dataset.pointer = pointer;
+  }
+
+  /** @param {Parts} parts */
+  showControls({ worlds, actions, tabs, panel, settings }) {
+    /** @param {Element} parent @param {Control[]} [controls] */
+    const fill = (parent, controls) => controls && showControls(parent, controls, this);
+    fill(this.find("worlds"), worlds);
+    fill(this.find("actions"), actions);
+    fill(this.find("tabs"), tabs);
+    if (panel)
+      reconcile(
+        this.find("panel"),
+        panel,
+        (_, row) => `${row}`,
+        () => element("div"),
+        fill,
+      );
+    if (!settings) return;
+    const groups = Object.entries(settings);
+    reconcile(
+      this.find("settings"),
+      groups,
+      ([name]) => `${this.find("about-title").textContent} ${name}`,
+      ([name]) => {
+        const open = groups.slice(0, 2).some(([first]) => first === name);
+        return element("details", { open }, element("summary", {}, name), element("div"));
+      },
+      (group, [, controls]) => fill(group.lastChild, controls),
+    );
+  }
+}
