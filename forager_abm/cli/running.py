@@ -1,27 +1,44 @@
 """`forager run` and `forager solve`."""
 
 import json as json_format
-import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from cyclopts import App
-
-from forager_abm.cli.flags import Switch, flags_for, given
-from forager_abm.files import atomically, refuse_to_overwrite
-from forager_abm.params import WORLDS, GridParams
-from forager_abm.params.runs import TABULAR_BRAINS
-
-if TYPE_CHECKING:
-    from forager_abm.engine.run import Run
-
-GridFlags = flags_for(GridParams)
-
-run = App(name="run", help="One run, with a console line for each episode.")
+from forager_abm import names
+from forager_abm.cli.flags import (
+    Switch,
+    Tokens,
+    dispatch,
+    flags_for,
+    given,
+    take_flag,
+    world_and_rest,
+)
 
 
-def _add_run_command(world: str, flags_type: Any) -> None:
-    @run.command(name=world, help=WORLDS[world].__doc__)
+def _run_flags(world: str, tokens: tuple[str, ...]) -> Any:
+    """The flags of a run in this world, with the keywords of the brains that the tokens name."""
+    from forager_abm.core.checkpoints import load_checkpoint
+    from forager_abm.core.loading import brain_names, find_brain, find_world
+    from forager_abm.core.params.composing import default_brain, listed_brains, params_class
+    from forager_abm.core.params.runs import RunParams
+
+    cls, (brain, _), (saved, _) = (
+        find_world(world),
+        take_flag("--brain", tokens),
+        take_flag("--checkpoint", tokens),
+    )
+    if saved and not brain and (theirs := load_checkpoint(saved, cls).brain) in brain_names(cls):
+        brain = theirs
+    kinds = dict.fromkeys(listed_brains(brain or default_brain(cls)))
+    return flags_for(params_class(cls, RunParams, tuple(find_brain(kind, cls) for kind in kinds)))
+
+
+def run(*tokens: Tokens) -> None:
+    """One run, with a console line for each episode: forager run WORLD."""
+    world, tokens = world_and_rest("run", tokens)
+    flags_type = _run_flags(world, tokens)
+
     def command(
         *,
         seed: int | None = None,
@@ -29,84 +46,62 @@ def _add_run_command(world: str, flags_type: Any) -> None:
         save_brain: Path | None = None,
         quiet: Switch = False,
         force: Switch = False,
-        flags: flags_type = None,
+        flags: flags_type = None,  # type: ignore[valid-type]
     ) -> None:
-        """
+        """One run, with a console line for each episode.
+
         Parameters
         ----------
         seed
             Repeats a run. Unset, one is drawn and printed.
         out
-            Write the history to this CSV file.
+            Write the history to this CSV file, and a record of the run beside it.
         save_brain
-            Save the first forager's tabular brain in this folder.
+            Save the first forager's Q-table in this folder.
         quiet
             Leave out the line for each episode.
         force
             Replace results that exist.
         """
-        params = WORLDS[world](**given(flags))
-        if out:
-            refuse_to_overwrite(out, force)
-        if save_brain:
-            refuse_to_overwrite(save_brain, force, folder=True)
-        if out and out == save_brain:
-            raise ValueError("--out and --save-brain need different names")
+        from forager_abm.cli.one_run import Outputs, carry_out
 
-        from forager_abm.engine.run import Run
+        carry_out(world, given(flags), seed, Outputs(out, save_brain, force), quiet)
 
-        _carry_out(Run(params, seed, judged=True), out, save_brain, quiet)
+    dispatch(f"run {world}", command, None, tokens)
 
 
-for _world, _params in WORLDS.items():
-    _add_run_command(_world, flags_for(_params))
+def solve(*tokens: Tokens) -> None:
+    """A world's exact optimum for a lone forager: forager solve [WORLD]."""
+    world, tokens = world_and_rest("solve", tokens, names.DEFAULT_WORLD)
+    flags_type = _run_flags(world, tokens)
 
+    def command(*, json: Switch = False, flags: flags_type = None) -> None:  # type: ignore[valid-type]
+        """The exact optimum for a lone forager, by value iteration.
 
-def _carry_out(run: "Run", out: Path | None, save_brain: Path | None, quiet: bool) -> None:
-    from forager_abm.engine import results
-    from forager_abm.engine.saving import tables_checkpoint
+        Parameters
+        ----------
+        json
+            Print JSON instead of words.
+        """
+        from forager_abm.core.solving import solve
 
-    if save_brain and run.brain_name(0) not in TABULAR_BRAINS:
-        raise ValueError(f"--save-brain saves a tabular brain, not {run.brain_name(0)}")
-    print(f"Seed: {run.seed}", file=sys.stderr)
-    try:
-        while not run.finished:
-            first = run.episodes_done
-            run.advance(cycles=max(1, 50_000 // run.params.foragers))
-            if not quiet:
-                sys.stdout.writelines(f"{line}\n" for line in results.console_lines(run, first))
-    except BrokenPipeError:  # nobody reads the console any more, but the files are still wanted
-        if out or save_brain:
-            run.advance()
-        raise
-    finally:
-        if run.finished and out:
-            with atomically(out) as scratch:
-                results.history(run).to_csv(scratch, index=False, lineterminator="\n")
-        if run.finished and save_brain:
-            tables_checkpoint(run.brain_name(0), run.brains[0], 0, run.params).save(save_brain)  # type: ignore[arg-type]
-    for figures in results.summary(run):
-        forager = figures.pop("forager")
-        shown = (f"{name} {value:.6g}" for name, value in figures.items() if value is not None)
-        print(f"Forager {forager}: {', '.join(shown)}", file=sys.stderr)
+        solution = solve.solve(world, **given(flags))
+        if json:
+            parts = (
+                "start_value",
+                "episode_reward",
+                "episode_steps",
+                "success_rate",
+                "path",
+                "policy",
+            )
+            print(json_format.dumps({name: getattr(solution, name) for name in parts}))
+            return
+        print(*solution.policy, sep="\n")
+        print(f"Start value: {solution.start_value:.6f} (discounted, with no step limit)")
+        print(
+            f"Episode reward: {solution.episode_reward:.6g} in {solution.episode_steps:.6g} steps"
+        )
+        print(f"Success rate: {solution.success_rate:.1%}")
 
-
-def solve(*, json: Switch = False, flags: GridFlags = None) -> None:  # type: ignore[valid-type]
-    """The grid's exact optimum for a lone forager, by value iteration.
-
-    Parameters
-    ----------
-    json
-        Print JSON instead of words.
-    """
-    from forager_abm.engine import optimum
-
-    solution = optimum.solve(**given(flags))
-    if json:
-        names = ("start_value", "episode_reward", "episode_steps", "success_rate", "path", "policy")
-        print(json_format.dumps({name: getattr(solution, name) for name in names}))
-        return
-    print(*solution.policy, sep="\n")
-    print(f"Start value: {solution.start_value:.6f} (discounted, with no step limit)")
-    print(f"Episode reward: {solution.episode_reward:.6g} in {solution.episode_steps:.6g} steps")
-    print(f"Success rate: {solution.success_rate:.1%}")
+    dispatch(f"solve {world}", command, None, tokens)

@@ -1,42 +1,11 @@
-"""`forager analyze`, `forager sweep` and `forager plot`."""
+"""`forager sweep` and `forager plot`."""
 
-import sys
 from pathlib import Path
 from typing import Annotated
 
 from cyclopts import Parameter
 
-from forager_abm.cli.flags import Switch, flags_for, given
-from forager_abm.params.analysis import AnalysisParams
-
-AnalysisFlags = flags_for(AnalysisParams)
-
-
-def analyze(
-    *,
-    out: Path,
-    seed: int = 0,
-    force: Switch = False,
-    flags: AnalysisFlags = None,  # type: ignore[valid-type]
-) -> None:
-    """The patch task's figures, the CSV behind each, and a page that shows them.
-
-    Parameters
-    ----------
-    out
-        The folder to write to.
-    seed
-        Repeats the analysis.
-    force
-        Replace results that exist.
-    """
-    settings = given(flags)
-    AnalysisParams(**settings)  # a mistake is reported before the libraries are loaded
-
-    from forager_abm import analysis
-
-    analysis.analyze(out=out, seed=seed, force=force, **settings)
-    print(f"Open {out / 'index.html'}", file=sys.stderr)
+from forager_abm.cli.flags import Switch
 
 
 def sweep(
@@ -82,7 +51,7 @@ def plot(
     Parameters
     ----------
     file
-        A CSV from run, sweep or train.
+        A CSV from run, sweep, train or Mesa's batch_run, or a sweep's summary.
     out
         The picture: PNG, PDF or SVG. Unset, a PNG beside the CSV.
     y

@@ -5,16 +5,18 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from cyclopts import App
-
-from forager_abm.cli.flags import Switch, flags_for, given
-from forager_abm.params.training import TRAININGS
-
-train = App(name="train", help="Train a recurrent brain with PPO.")
+from forager_abm.cli.flags import Switch, Tokens, dispatch, flags_for, given, world_and_rest
 
 
-def _add_train_command(world: str, flags_type: Any) -> None:
-    @train.command(name=world, help=TRAININGS[world].__doc__)
+def train(*tokens: Tokens) -> None:
+    """Train a network with PPO: forager train WORLD."""
+    from forager_abm.core.offers import declared
+    from forager_abm.training.params import training_class
+
+    world, tokens = world_and_rest("train", tokens)
+    kind = training_class(world)
+    flags_type: Any = flags_for(kind, declared(kind.world_class, "training_defaults"))
+
     def command(
         *,
         out: Path,
@@ -24,7 +26,8 @@ def _add_train_command(world: str, flags_type: Any) -> None:
         force: Switch = False,
         flags: flags_type = None,
     ) -> None:
-        """
+        """Train a network with PPO.
+
         Parameters
         ----------
         out
@@ -36,20 +39,16 @@ def _add_train_command(world: str, flags_type: Any) -> None:
         save_every
             Seconds between checkpoints.
         force
-            Start afresh, and replace what is in the folder.
+            Replace what is in the folder, unless it is this same training, unfinished.
         """
         settings = given(flags)
-        TRAININGS[world](**settings)  # a mistake is reported before torch is loaded
+        kind.of(settings)  # a mistake is reported before torch is loaded
 
-        from forager_abm.neural import training
+        from forager_abm.training import training
 
-        trained = training.train(
-            world, seed=seed, out=out, force=force, device=device, save_every=save_every, **settings
-        )
-        hint = ["forager", "run", world, "--checkpoint", str(out)]
-        hint += ["--map", settings["map"]] if "map" in settings else []
-        print(f"Seed {trained.seed}. Try: {shlex.join(hint)}", file=sys.stderr)
+        options = {"out": out, "force": force, "device": device, "save_every": save_every}
+        trained = training.train(world, seed=seed, **options, **settings)  # type: ignore[arg-type]
+        hint = shlex.join(["forager", "run", world, "--checkpoint", str(out)])
+        print(f"Seed {trained.seed}. Try: {hint}", file=sys.stderr)
 
-
-for _world, _settings in TRAININGS.items():
-    _add_train_command(_world, flags_for(_settings))
+    dispatch(f"train {world}", command, None, tokens)

@@ -1,14 +1,14 @@
-"""A worker's job: a stretch of runs, executed by `mesa.batch_run` and returned as CSV text."""
+"""A worker's job: a stretch of runs, returned as CSV text."""
 
-import multiprocessing
 import time
+import warnings
 from typing import Any, NamedTuple
 
-import mesa
 import numpy as np
 
-from forager_abm.engine import results
-from forager_abm.engine.run import Run
+from forager_abm.core import results
+from forager_abm.core.params.composing import CheckpointWarning
+from forager_abm.core.run import Run
 from forager_abm.sweeps.recipe import Recipe, label
 from forager_abm.sweeps.rows import csv_line, episode_lines, figures_of, summary_lines
 
@@ -22,7 +22,7 @@ class Chunk(NamedTuple):
     outputs: tuple[str, ...]
 
 
-class Harvest(NamedTuple):
+class ChunkResult(NamedTuple):
     runs: int
     seconds: float
     rows: bytes
@@ -41,9 +41,12 @@ class Job:
 
     def __init__(self, chunk: Chunk) -> None:
         self.chunk = chunk
-        self.prepared = [chunk.recipe.prepare(setting) for setting in chunk.settings]
+        with warnings.catch_warnings(
+            action="ignore", category=CheckpointWarning
+        ):  # the plan warned
+            self.prepared = [chunk.recipe.prepare(setting) for setting in chunk.settings]
         self.labels = [[label(value) for value in setting.values()] for setting in chunk.settings]
-        self.figures = results.SUMMARY_COLUMNS[chunk.recipe.world]
+        self.figures = results.summary_columns(self.prepared[0][0].world_class)
 
     def outcome_of(self, number: int) -> Outcome:
         chunk = self.chunk
@@ -68,43 +71,20 @@ class Job:
     def _finished_run(self, setting: int, seed: int) -> Run:
         params, training = self.prepared[setting]
         if training:
-            from forager_abm.neural.training import train
+            from forager_abm.training.training import train
 
-            trained = train(params.world, seed=seed, progress=False, **training.given())
+            trained = train(params.world_class, seed=seed, progress=False, **training.given())
             params = params.but(checkpoint=trained.checkpoint)
         run = Run(params, seed, judged=True)
         run.advance()
         return run
 
 
-class WholeRun:
-    """The least that `batch_run` takes for a model. Its one step is a whole run.
-
-    Building a real `mesa.Model` would add a sixth to the cost of a run.
-    """
-
-    def __init__(self, job: Job, number: int, rng: None) -> None:
-        self.job, self.number = job, number
-        self.running, self.steps, self.time = True, 0, 0.0
-        self.datacollector = mesa.DataCollector({"outcome": "collected"})
-
-    def step(self) -> None:
-        outcome = self.job.outcome_of(self.number)
-        self.collected = lambda: outcome  # the collector deep-copies all but functions
-        self.datacollector.collect(self)
-        self.running = False
-
-
-def run_chunk(chunk: Chunk) -> Harvest:
-    began, start_method = time.perf_counter(), multiprocessing.get_start_method(allow_none=True)
-    try:
-        parameters = {"job": Job(chunk), "number": chunk.runs}
-        rows = mesa.batch_run(WholeRun, parameters, display_progress=False)  # type: ignore[arg-type]
-    finally:
-        multiprocessing.set_start_method(start_method, force=True)  # batch_run changes it
-    text, figures, failures = zip(*(row["outcome"]() for row in rows), strict=True)
-    return Harvest(
-        runs=len(rows),
+def run_chunk(chunk: Chunk) -> ChunkResult:
+    began = time.perf_counter()
+    text, figures, failures = zip(*map(Job(chunk).outcome_of, chunk.runs), strict=True)
+    return ChunkResult(
+        runs=len(chunk.runs),
         seconds=time.perf_counter() - began,
         rows="".join(text).encode(),
         figures=np.array(figures, "<f8").tobytes(),

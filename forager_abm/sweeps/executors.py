@@ -7,15 +7,18 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Generator, Iterator
-from concurrent.futures import BrokenExecutor
+from concurrent.futures import BrokenExecutor, CancelledError
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 import cloudpickle
 import loky
-from tqdm.auto import tqdm
 
-from forager_abm.sweeps.chunks import Chunk, Harvest, run_chunk
+from forager_abm.core.isolation import restore
+from forager_abm.core.offers import is_built_in
+from forager_abm.core.params.composing import listed_brains
+from forager_abm.sweeps.chunks import Chunk, ChunkResult, run_chunk
 from forager_abm.sweeps.fingerprints import CODE
 from forager_abm.sweeps.plan import Plan
 
@@ -42,16 +45,16 @@ class Pacer:
         start, self.next = self.next, self.next + min(self.size, self.left)
         return self.plan.chunk(start, self.next)
 
-    def note(self, harvest: Harvest) -> Harvest:
-        self.seconds_per_run = harvest.seconds / harvest.runs
+    def note(self, result: ChunkResult) -> ChunkResult:
+        self.seconds_per_run = result.seconds / result.runs
         wanted = int(CHUNK_SECONDS / (self.seconds_per_run + 1e-9))
-        self.size = max(1, min(wanted, self.largest, 8 * harvest.runs))
-        return harvest
+        self.size = max(1, min(wanted, self.largest, 8 * result.runs))
+        return result
 
 
-def harvests(
+def chunk_results(
     plan: Plan, first: int, workers: int | None, scheduler: str | None
-) -> Generator[Harvest]:
+) -> Generator[ChunkResult]:
     """The results of the runs from `first` on, in order."""
     pacer = Pacer(plan, first)
     workers = min(workers or loky.cpu_count(), pacer.left)
@@ -63,11 +66,11 @@ def harvests(
         waiting: deque[Any] = deque()
         while pacer.left or waiting:
             while pacer.left and len(waiting) < 4 * count():
-                waiting.append(submit(_unpack_and_run, _pack(pacer.cut()), CODE))
+                waiting.append(submit(_pack(pacer.cut()), CODE))
             yield pacer.note(waiting.popleft().result())
 
 
-def _work_alone(pacer: Pacer, workers: int) -> Iterator[Harvest]:
+def _work_alone(pacer: Pacer, workers: int) -> Iterator[ChunkResult]:
     """Run here until it is clear that workers would save time. The first run also compiles."""
     long_estimates = 2 if pacer.plan.has_slow_runs else 0
     while pacer.left and (workers == 1 or long_estimates < 2):
@@ -79,10 +82,11 @@ def _work_alone(pacer: Pacer, workers: int) -> Iterator[Harvest]:
 def _pack(chunk: Chunk) -> bytes:
     """A user's own class travels by value, since a worker may not be able to import it."""
     brains = [values.get("brain") for values in (chunk.recipe.fixed, *chunk.settings)]
-    kinds = [kind for one in brains for kind in (one if isinstance(one, list | tuple) else [one])]
-    modules = {sys.modules.get(kind.__module__) for kind in kinds if isinstance(kind, type)} - {
-        None
-    }
+    kinds = [chunk.recipe.world, *(kind for one in brains for kind in listed_brains(one))]
+    classes = [base for kind in kinds if isinstance(kind, type) for base in kind.__mro__[:-1]]
+    restore(classes := [cls for cls in classes if not is_built_in(cls)])
+    names = {cls.__module__ for cls in classes} - sys.stdlib_module_names
+    modules = set(filter(None, map(sys.modules.get, names)))
     for module in modules:
         cloudpickle.register_pickle_by_value(module)
     try:
@@ -92,7 +96,7 @@ def _pack(chunk: Chunk) -> bytes:
             cloudpickle.unregister_pickle_by_value(module)
 
 
-def _unpack_and_run(packed: bytes, fingerprint: str) -> Harvest:
+def unpack_and_run(packed: bytes, fingerprint: str) -> ChunkResult:
     if fingerprint != CODE:
         raise ValueError("a worker has other code than this machine: install the same on all")
     return run_chunk(cloudpickle.loads(packed))
@@ -105,7 +109,7 @@ def _pool(workers: int) -> Iterator[tuple[Submit, Callable[[], int]]]:
         workers, timeout=60, initializer=_follow_parent, initargs=(os.getpid(),), env=ONE_THREAD
     )
     try:
-        yield pool.submit, lambda: workers
+        yield partial(pool.submit, unpack_and_run), lambda: workers
     except BrokenExecutor:
         raise ChildProcessError("a worker was killed: run the same command to carry on") from None
     finally:
@@ -115,7 +119,6 @@ def _pool(workers: int) -> Iterator[tuple[Submit, Callable[[], int]]]:
 def _follow_parent(parent: int) -> None:
     """Leave Ctrl-C to the sweep, and never outlive it."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    tqdm.set_lock(threading.RLock())  # batch_run's bar would leave a semaphore behind
 
     def watch() -> None:
         while os.getppid() == parent:
@@ -129,15 +132,32 @@ def _follow_parent(parent: int) -> None:
 def _cluster(address: str) -> Iterator[tuple[Submit, Callable[[], int]]]:
     try:
         from distributed import Client, KilledWorker
+        from distributed.client import ClosedClientError
     except ImportError:
         raise ImportError('--scheduler needs Dask: pip install ".[dask]"') from None
-    with Client(address, timeout=10, set_as_default=False) as client:
-        if not client.nthreads():
-            print(f"Waiting for a worker to join {address}", file=sys.stderr)
+
+    def run_there(packed: bytes, fingerprint: str) -> Any:
+        """An inner function travels by value, so it also runs where the package is missing."""
         try:
+            from forager_abm.sweeps.executors import unpack_and_run
+        except ImportError as error:
+            raise ImportError(
+                f"a Dask worker cannot import forager_abm ({error}): install it on every worker, "
+                "then run the same command to carry on"
+            ) from None
+        return unpack_and_run(packed, fingerprint)
+
+    with Client(address, timeout=10, set_as_default=False) as client:
+        try:
+            if not client.nthreads():
+                print(f"Waiting for a worker to join {address}", file=sys.stderr)
             yield (
-                lambda *call: client.submit(*call, pure=False),
+                partial(client.submit, run_there, pure=False),
                 lambda: max(1, sum(client.nthreads().values())),
             )
         except KilledWorker as error:
             raise ChildProcessError(f"Dask gave up on a chunk of runs: {error}") from None
+        except (CancelledError, ClosedClientError, OSError):
+            raise ConnectionError(
+                f"the scheduler at {address} was lost: run the same command to carry on"
+            ) from None

@@ -13,7 +13,7 @@ from pathlib import Path
 import filelock
 
 from forager_abm.files import write_text
-from forager_abm.sweeps.chunks import Harvest
+from forager_abm.sweeps.chunks import ChunkResult
 from forager_abm.sweeps.fingerprints import CODE
 from forager_abm.sweeps.rows import csv_line
 
@@ -79,17 +79,17 @@ class Journal:
         self.path("progress.json").unlink(missing_ok=True)
         for part in PARTS:
             self.path(part).write_bytes(b"")
-        self.append(Harvest(0, 0.0, csv_line(header).encode(), b"", b""))
+        self.append(ChunkResult(0, 0.0, csv_line(header).encode(), b"", b""))
 
-    def append(self, harvest: Harvest) -> None:
+    def append(self, result: ChunkResult) -> None:
         for part in PARTS:
-            if data := getattr(harvest, part):
+            if data := getattr(result, part):
                 with self.path(part).open("ab") as file:
                     file.write(data)
                     file.flush()
                     os.fsync(file.fileno())
                 self.sizes[part] += len(data)
-        self.runs += harvest.runs
+        self.runs += result.runs
         progress = self.identity | {"runs": self.runs, "sizes": self.sizes}
         write_text(self.path("progress.json"), json.dumps(progress))
 

@@ -5,83 +5,78 @@ A recipe travels to the workers, who therefore need no disk.
 
 import os
 from dataclasses import dataclass, field
-from functools import lru_cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
-from forager_abm.brains.user import MAX_SOURCE_BYTES, brain_from_source
-from forager_abm.checkpoints import SHIPPED, load_checkpoint
-from forager_abm.engine.dealing import with_checkpoint
-from forager_abm.files import inert, read_text
-from forager_abm.maps import BUILT_IN, load_map
-from forager_abm.params import WORLDS, RunParams
-from forager_abm.params.training import TRAININGS, Training
+from forager_abm.core.checkpoints import SHIPPED, load_checkpoint
+from forager_abm.core.loading import FileClass, find_brain, find_world, names_a_file
+from forager_abm.core.offers import needs_of
+from forager_abm.core.params.composing import listed_brains, params_class, run_params
+from forager_abm.core.params.keywords import keywords_of
+from forager_abm.core.params.runs import RunParams
+from forager_abm.files import inert
+from forager_abm.training.params import Training, training_class
 
 TRAIN = "train."
 
 
-class BrainFile(NamedTuple):
-    name: str
-    source: str
-
-
 @dataclass
 class Recipe:
-    world: str
+    world: Any  # a name, a class, or a file's class with its text
     fixed: dict[str, Any]
     files: dict[tuple[str, str], Any] = field(default_factory=dict)  # by parameter and name
+    keywords: set[str] = field(default_factory=set)  # those that only some of the brains take
 
     def read_files(self, parameter: str, value: Any, folder: Path) -> None:
         """Read whatever files this value names."""
+        task = params_class(world := find_world(self.world))
         if parameter == "brain":
-            for name in _brains(value):
-                if isinstance(name, str) and ".py:" in name:
-                    source = read_text(_find(name.rpartition(":")[0], folder), MAX_SOURCE_BYTES)
-                    self.files[parameter, name] = BrainFile(name, source)
+            for name in filter(names_a_file, listed_brains(value)):
+                self.files[parameter, name] = read_class(name, folder)
         elif isinstance(value, str | os.PathLike):
-            name = os.fspath(value)
-            if parameter == "map" and name not in BUILT_IN and "\n" not in name:
-                self.files[parameter, name] = load_map(_find(name, folder))
+            name, found = os.fspath(value), None
+            if parameter in task.files:
+                found = task.read_file(parameter, name, _find(name, folder))
             elif parameter == "checkpoint":
-                where = name if value in SHIPPED else Path(_find(name, folder))
-                self.files[parameter, name] = load_checkpoint(where, self.world)
+                found = load_checkpoint(
+                    name if value in SHIPPED else Path(_find(name, folder)), world
+                )
+            if found is not None:
+                self.files[parameter, name] = found
+
+    def brain_classes(self, value: Any) -> list[type]:
+        world = find_world(self.world)
+        return [find_brain(kind, world) for kind in self._open("brain", value)]
 
     def prepare(self, setting: dict[str, Any]) -> tuple[RunParams, Training | None]:
-        """A run's parameters, and the training that its recurrent brain needs first, if any."""
+        """A run's parameters, and the training that its network needs first, if any."""
         given = self.fixed | setting
         values = {name: self._open(name, given[name]) for name in given if TRAIN not in name}
         trained = {name.removeprefix(TRAIN): given[name] for name in given if TRAIN in name}
-        params = WORLDS[self.world](**values)
+        if self.keywords and "brain" in given:
+            taken = {
+                name for cls in self.brain_classes(given["brain"]) for name in keywords_of(cls)
+            }
+            values = {name: values[name] for name in values if name not in self.keywords - taken}
         if not trained:
-            return with_checkpoint(params), None
-        if params.checkpoint:
+            return run_params(self.world, **values), None
+        if values.get("checkpoint"):
             raise ValueError("give a checkpoint or train. settings, not both")
-        if "brain" not in values:
-            params = params.but(brain="recurrent")
-        kind = TRAININGS[self.world]
-        task = {name: value for name, value in values.items() if name in kind.model_fields}
-        training = kind(**task | trained)
-        return params, training if "recurrent" in params.brain else None
+        params = run_params(self.world, **{"brain": "recurrent"} | values | {"checkpoint": False})
+        if not any("checkpoint" in needs_of(brain) for brain in params.brain_classes):
+            return params, None
+        return params, training_class(self.world).of(params.task() | trained)
 
     def _open(self, parameter: str, value: Any) -> Any:
         if parameter == "brain":
-            kinds = [self.files.get(("brain", kind), kind) for kind in _brains(value)]
-            return [_load(kind) if isinstance(kind, BrainFile) else kind for kind in kinds]
+            return [self.files.get(("brain", kind), kind) for kind in listed_brains(value)]
         if isinstance(value, str | os.PathLike):
             return self.files.get((parameter, os.fspath(value)), value)
         return value
 
 
-@lru_cache(maxsize=64)
-def _load(file: BrainFile) -> type:
-    """Named after its file too, since students' classes often share a name."""
-    return type(inert(file.name), (brain_from_source(*file),), {})
-
-
-def _brains(value: Any) -> list[Any]:
-    kinds = value.split(",") if isinstance(value, str) else value
-    kinds = kinds if isinstance(kinds, list | tuple) else [kinds]
-    return [kind.strip() if isinstance(kind, str) else kind for kind in kinds]
+def read_class(name: str, folder: Path) -> FileClass:
+    return FileClass.read(name, _find(name.rpartition(":")[0], folder))
 
 
 def _find(name: str, folder: Path) -> str:

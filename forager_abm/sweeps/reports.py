@@ -2,17 +2,17 @@
 
 import hashlib
 import json
-import platform
 from collections.abc import Iterator
-from importlib.metadata import version
+from contextlib import closing
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from forager_abm.files import atomically, write_text
+from forager_abm.files import atomically, versions, write_text
 from forager_abm.intervals import Estimate, estimate
 from forager_abm.sweeps.designs import Sampled
+from forager_abm.sweeps.executors import chunk_results
 from forager_abm.sweeps.fingerprints import CODE
 from forager_abm.sweeps.journal import Journal
 from forager_abm.sweeps.plan import Plan
@@ -56,12 +56,33 @@ def write_reports(plan: Plan, journal: Journal, text: str | None, reports: Repor
         "sweep_fingerprint": plan.fingerprint,
         "csv_sha256": _sha256(journal.path("rows")),
         "code_fingerprint": CODE,
-        "versions": {
-            name: version(name) for name in ("forager-abm", "mesa", "numba", "numpy", "torch")
-        }
-        | {"python": platform.python_version()},
+        "versions": versions(),
     }
     write_text(reports.record, json.dumps(record, indent=2) + "\n")
+
+
+def rebuild_reports(plan: Plan, journal: Journal, out: Path, reports: Reports) -> None:
+    """Write whichever of a finished sweep's summary and indices is missing, from its rows."""
+    is_sampled = isinstance(plan.design, Sampled)
+    if reports.summary.exists() and (reports.sensitivity.exists() or not is_sampled):
+        return
+    with journal.locked():
+        figures_from_csv(plan, out).tofile(journal.path("figures"))
+        if not reports.summary.exists():
+            _write_summary(plan, journal, reports.summary)
+        if isinstance(plan.design, Sampled) and not reports.sensitivity.exists():
+            _write_sensitivity(plan, plan.design, journal, reports.sensitivity)
+
+
+def figures_from_csv(plan: Plan, out: Path) -> np.ndarray:
+    """Each run's figures. Rows by episode lack some, so those runs are made again."""
+    if plan.spec.record == "episode":
+        with closing(chunk_results(plan, 0, None, None)) as chunks:
+            return np.concatenate([np.frombuffer(chunk.figures, "<f8") for chunk in chunks])
+    import pandas as pd
+
+    by_run = pd.read_csv(out, usecols=["run", *plan.figures]).groupby("run").mean()
+    return by_run.reindex(range(plan.runs))[list(plan.figures)].to_numpy("<f8").ravel()
 
 
 def is_finished(plan: Plan, out: Path, reports: Reports) -> bool:

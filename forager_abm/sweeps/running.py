@@ -12,11 +12,12 @@ from typing import Any
 import pandas as pd
 from tqdm import tqdm
 
+from forager_abm.core.params.declaring import document
 from forager_abm.files import PathLike, refuse_to_overwrite
-from forager_abm.sweeps.executors import harvests
+from forager_abm.sweeps.executors import chunk_results
 from forager_abm.sweeps.journal import Journal
 from forager_abm.sweeps.plan import Plan
-from forager_abm.sweeps.reports import is_finished, reports_beside, write_reports
+from forager_abm.sweeps.reports import is_finished, rebuild_reports, reports_beside, write_reports
 from forager_abm.sweeps.spec import Spec, read_sweep_file
 
 MAX_WORKERS = 1024
@@ -59,6 +60,9 @@ def sweep(
         return _read(path)
 
 
+document(sweep, Spec)
+
+
 def _read(path: Path) -> pd.DataFrame:
     return pd.read_csv(path, low_memory=False)  # or one column could come in two types
 
@@ -86,6 +90,7 @@ def sweep_to_csv(
 
     if not force and is_finished(plan, out, reports):
         journal.tidy()
+        rebuild_reports(plan, journal, out, reports)
         print(f"{out} is already finished: nothing to do", file=sys.stderr)
     else:
         with journal.locked():
@@ -106,10 +111,10 @@ def _work(
     plan: Plan, journal: Journal, workers: int | None, scheduler: str | None, progress: bool
 ) -> None:
     bar = tqdm(None, "Sweep", plan.runs, initial=journal.runs, unit="run", disable=not progress)
-    with bar, closing(harvests(plan, journal.runs, workers, scheduler)) as results:
-        for harvest in results:
-            journal.append(harvest)
-            bar.update(harvest.runs)
+    with bar, closing(chunk_results(plan, journal.runs, workers, scheduler)) as results:
+        for result in results:
+            journal.append(result)
+            bar.update(result.runs)
 
 
 def _describe_failures(path: Path) -> str:

@@ -5,10 +5,12 @@ from collections.abc import Iterable, Mapping
 from decimal import Decimal
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import BeforeValidator, Field, field_validator, model_validator
 
+from forager_abm.core.loading import tidy_name
+from forager_abm.core.params.declaring import Params, Tidied, declare
 from forager_abm.files import PathLike, read_text
-from forager_abm.params.declaring import Params, Tidied, declare
+from forager_abm.names import WORLDS
 
 MAX_RUNS = 20_000_000
 MAX_VALUES = 100_000
@@ -48,7 +50,9 @@ class Spec(Params):
     """A sweep. Paths in it are looked for beside its file first."""
 
     format_version: Literal[1] = declare(1, "The version of this format.")
-    world: Annotated[Literal["grid", "patches"], Tidied] = declare(..., "grid or patches.")
+    world: Annotated[Any, BeforeValidator(tidy_name)] = declare(
+        ..., f"{', '.join(WORLDS)}, or your own as path/to/file.py:ClassName."
+    )
     replicates: int = declare(1, "Runs of each setting.", ge=1, le=MAX_RUNS)
     seed: int = declare(0, "The replicates' seeds are made from this.", ge=0)
     record: Annotated[Literal["run", "episode"], Tidied] = declare(

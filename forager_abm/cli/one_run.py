@@ -1,0 +1,132 @@
+"""What `forager run` does, and how it keeps its results whatever happens."""
+
+import errno
+import json
+import signal
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from forager_abm.core import results
+from forager_abm.core.loading import label_of
+from forager_abm.core.offers import has_transitions
+from forager_abm.core.params.composing import run_params
+from forager_abm.core.run import Run
+from forager_abm.core.saving import table_checkpoint
+from forager_abm.files import atomically, refuse_to_overwrite, sole_writer, versions, write_text
+
+RECORD_VERSION = 1
+UPDATES_BETWEEN_LINES = 50_000
+
+
+class Outputs(NamedTuple):
+    csv: Path | None
+    brain: Path | None
+    force: bool
+
+
+def beside(out: Path, suffix: str) -> Path:
+    return out.with_name(out.name.removesuffix(".csv") + suffix)
+
+
+def carry_out(
+    world: str, given: dict[str, Any], seed: int | None, to: Outputs, quiet: bool
+) -> None:
+    params = run_params(world, **given)
+    if to.csv and to.csv == to.brain:
+        raise ValueError("--out and --save-brain need different names")
+    solving = params.is_quick_to_solve(params.episodes)
+    with ExitStack() as claims:
+        if to.csv:
+            claims.enter_context(sole_writer(to.csv, to.force))
+            refuse_to_overwrite(beside(to.csv, ".record.json"), to.force or _is_orphan(to.csv))
+        run = Run(params, seed, judged=solving)
+        if to.brain and run.table(0) is None:
+            raise ValueError(f"--save-brain saves a tabular brain, not {run.brain_name(0)}")
+        if to.brain:
+            claims.enter_context(sole_writer(to.brain, to.force, folder=True))
+        print(f"Seed: {run.seed}", file=sys.stderr)
+        try:
+            with _ending_gently():
+                _run_to_the_end(run, quiet, has_files=bool(to.csv or to.brain))
+        finally:
+            _keep(run, world, to)
+    for figures in results.summary(run, solving):
+        forager = figures.pop("forager")
+        shown = (f"{name} {value:.6g}" for name, value in figures.items() if value is not None)
+        print(f"Forager {forager}: {', '.join(shown)}", file=sys.stderr)
+    if not solving and has_transitions(run.world):
+        print(
+            "The optimum would take longer than this run: forager solve finds it", file=sys.stderr
+        )
+
+
+def _is_orphan(out: Path) -> bool:
+    """Whether the record there is that of a run whose CSV has been deleted."""
+    with suppress(OSError, ValueError):
+        return "episodes_done" in json.loads(beside(out, ".record.json").read_bytes())
+    return False
+
+
+@contextmanager
+def _ending_gently() -> Iterator[None]:
+    """`kill`, and a cluster's time limit, count as Ctrl-C."""
+    try:
+        before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    except ValueError:  # only the main thread has signals
+        yield
+        return
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, before)
+
+
+def _run_to_the_end(run: Run, quiet: bool, has_files: bool) -> None:
+    while not quiet and not run.finished:
+        first = run.episodes_done
+        run.advance(cycles=max(1, UPDATES_BETWEEN_LINES // run.params.foragers))
+        text = "".join(f"{line}\n" for line in results.console_lines(run, first))
+        try:
+            print(end=text, flush=True)
+        except OSError as error:  # nobody reads the console any more, but the files are wanted
+            if has_files:
+                run.advance()
+            is_closed = error.errno in (errno.EPIPE, errno.EINVAL)  # the second on Windows
+            raise BrokenPipeError if is_closed else error from None
+    run.advance()
+
+
+def _keep(run: Run, world: str, to: Outputs) -> None:
+    """An unfinished run's episodes get a name of their own, so they never pass for a whole run."""
+    if run.finished and to.brain:
+        table_checkpoint(run.brain_name(0), run.brains[0], run.params).save(to.brain)
+    if not to.csv or not run.episodes_done:
+        return
+    out = to.csv
+    if not run.finished:
+        names = (beside(out, f".unfinished{f'-{n}' * (n > 1)}.csv") for n in range(1, 10**6))
+        out = next(name for name in names if not name.exists())
+    with atomically(out) as scratch:
+        results.history(run).to_csv(scratch, index=False, lineterminator="\n")
+    write_text(beside(out, ".record.json"), json.dumps(_record(run, world), indent=2) + "\n")
+    if not run.finished:
+        print(f"The {run.episodes_done} finished episodes are in {out}", file=sys.stderr)
+
+
+def _record(run: Run, world: str) -> dict[str, Any]:
+    params = run.params
+    own = {
+        "brain": ",".join(map(label_of, params.brain)),
+        "checkpoint": params.checkpoint and str(params.checkpoint),
+    }
+    return {
+        "format_version": RECORD_VERSION,
+        "world": world,
+        "seed": run.seed,
+        "parameters": own | params.plain(),
+        "episodes_done": run.episodes_done,
+        "versions": versions(),
+    }

@@ -1,0 +1,1 @@
+"""Every parameter, declared once. Flags, sliders, sweeps and the reference page come from here."""

@@ -1,0 +1,85 @@
+"""The grid's parameters."""
+
+from typing import Any
+
+from pydantic import InstanceOf, ValidationInfo, field_validator
+
+from forager_abm.core.params.declaring import SHARE, Control, Share, declare
+from forager_abm.core.params.tasks import Task, numbers_in
+from forager_abm.worlds.grid.maps import BUILT_IN, GridMap, check_complete, load_map, place
+
+QUICK_CELLS = 40_000  # a slippery map up to this size is solved in the blink of an eye
+PAID_FOR = {"food_reward": b"F", "coin_reward": b"C", "pit_reward": b"PH"}
+
+
+def _reward(default: float, label: str, description: str, slider: tuple[int, int, int]) -> Any:
+    return declare(default, description, Control(label, "World", slider))
+
+
+class GridTask(Task):
+    files = ("map",)
+
+    start: tuple[int, int] | None = declare(
+        None, "Start at x,y instead of the map's own starts. 0,0 is the top left."
+    )
+    food: tuple[int, int] | None = declare(None, "Put food at x,y instead of the map's own.")
+    map: InstanceOf[GridMap] = declare(
+        "gama", f"A map file, or one of {', '.join(BUILT_IN)}, which bring their own settings."
+    )
+    step_reward: float = _reward(-1, "Step reward", "For a plain move.", (-10, 0, 1))
+    bump_reward: float = _reward(-5, "Bump reward", "For hitting a wall or edge.", (-20, 0, 1))
+    food_reward: float = _reward(100, "Food reward", "For reaching food.", (-1, 200, 1))
+    coin_reward: float = _reward(10, "Coin reward", "For reaching a coin.", (0, 100, 1))
+    pit_reward: float = _reward(-100, "Pit reward", "For falling into a pit or hole.", (-200, 0, 1))
+    slip: Share = declare(
+        0, "Chance that a move goes sideways, half to each side.", Control("Slip", "World", SHARE)
+    )
+
+    @field_validator("start", "food", mode="before")
+    @classmethod
+    def _split_place(cls, given: Any) -> Any:
+        return None if given is None else numbers_in(given, 2, 'x and y, such as "3,0"')
+
+    @field_validator("map", mode="before")
+    @classmethod
+    def _load_map(cls, source: Any, known: ValidationInfo) -> GridMap:
+        grid_map = load_map(source, cls.world_class.letters)
+        if {"start", "food"} <= known.data.keys():  # or else their own faults are reported
+            grid_map = place(grid_map, known.data["start"], known.data["food"])
+            check_complete(grid_map)
+        return grid_map
+
+    @classmethod
+    def brought_by(cls, values: dict[str, Any]) -> dict[str, Any]:
+        name = values.get("map")
+        return BUILT_IN.get(name, {}) if isinstance(name, str) else {}
+
+    @classmethod
+    def from_checkpoint(cls, saved: dict[str, Any]) -> dict[str, Any]:
+        return super().from_checkpoint(saved) | {"start": None, "food": None}  # the map has them
+
+    @classmethod
+    def read_file(cls, parameter: str, name: str, path: str) -> GridMap | None:
+        is_file = name not in BUILT_IN and "\n" not in name
+        return load_map(path, cls.world_class.letters) if is_file else None
+
+    def new_to(self, trained_on: Task) -> list[str]:
+        return [name for name in super().new_to(trained_on) if name not in ("start", "food")]
+
+    def table_layout(self) -> str:
+        return f"a map of {self.map.width} by {self.map.height} cells"
+
+    def without_effect(self, reads_state: bool) -> dict[str, str]:
+        return {
+            name: f"the map has no {' or '.join(letters.decode())}"
+            for name, letters in PAID_FOR.items()
+            if not any(letter in self.map.cells for letter in letters)
+        }
+
+    def largest_reward(self) -> float:
+        paid = PAID_FOR.keys() - self.without_effect(True).keys()
+        return max(abs(getattr(self, name)) for name in ("step_reward", "bump_reward", *paid))  # type: ignore[no-any-return]
+
+    def is_quick_to_solve(self, episodes: int) -> bool:
+        cells = len(self.map.cells) if self.slip else 0
+        return cells <= QUICK_CELLS or episodes * self.max_steps_per_episode >= 100 * cells
