@@ -11,6 +11,7 @@ def app(
     *,
     host: str = "127.0.0.1",
     port: Annotated[int, Parameter(validator=validators.Number(gte=1, lte=65535))] = 8765,
+    world: Annotated[list[str] | None, Parameter(negative=())] = None,
     brain: Annotated[list[str] | None, Parameter(negative=())] = None,
     open: bool = True,
 ) -> None:
@@ -22,17 +23,20 @@ def app(
         Where to listen. 0.0.0.0 lets everyone on your network in, as a class needs.
     port
         The port to listen on.
+    world
+        Add path/to/file.py:ClassName to the app's worlds, and open on it. Can be given several
+        times.
     brain
         Add path/to/file.py:ClassName to the app's list of brains. Can be given several times.
     open
         Open the page in a browser.
     """
-    from forager_abm.brains.user import load_brain
+    from forager_abm.ui import offered
 
-    for name in brain or ():
-        load_brain(name)  # a mistake is reported now, and not in the page
-    if brain:
-        os.environ["FORAGER_BRAINS"] = ",".join(brain)
+    for variable, named in {"FORAGER_WORLDS": world, "FORAGER_BRAINS": brain}.items():
+        if named:
+            os.environ[variable] = ",".join(named)
+    offered.check()  # a mistake is reported now, and not in the page
 
     from solara.__main__ import cli
 

@@ -90,12 +90,17 @@ def find_brain(given: Any, world: type) -> type:
             )
         brain = names.load(_brains(world)[given])
     else:
-        brain = _checked(_class_of(given, "brain"), "brain")
+        brain = load_brain(given)
     if missing := missing_from(world, brain):
         raise ValueError(
             f"brain {label_of(given)} needs {missing}, which the {world_name(world)} world lacks"
         )
     return brain
+
+
+def load_brain(given: Any) -> type:
+    """A user's brain, for whichever world it suits."""
+    return _checked(_class_of(given, "brain"), "brain")
 
 
 def _class_of(given: Any, role: str) -> type:

@@ -14,9 +14,7 @@ def number(value: float, places: int = 2) -> str:
     return f"{round(float(value), places) + 0.0:.10g}"
 
 
-def series(
-    name: str, y: ArrayLike, colour: str, kind: str = "line", **others: ArrayLike
-) -> Series:
+def series(name: str, y: ArrayLike, colour: str, kind: str = "line", **others: ArrayLike) -> Series:
     """Over episodes 1, 2, 3 and so on, unless `x` is given. A band has `low` and `high` too."""
     arrays = {"x": np.arange(1, np.size(y) + 1), "y": y} | others
     made: Any = {key: np.asarray(one, float).round(4).tolist() for key, one in arrays.items()}

@@ -5,6 +5,7 @@ import os
 import sys
 import threading
 from contextlib import redirect_stdout, suppress
+from itertools import product
 from typing import Any
 
 from forager_abm.ui.choices import Choices
@@ -16,10 +17,12 @@ def report(row: dict[str, Any]) -> None:
 
 
 def compile_brains() -> None:
-    for name, world in worlds().items():
+    for foragers, (name, world) in product((1, 2), worlds().items()):  # company has its own code
         for brain in dict.fromkeys([Choices(name).brain, *brains_for(world)]):
             with suppress(ValueError):  # whoever chooses that brain is told why
-                Choices(name, 0, {"brain": brain}).model().fast_forward(cycles=1)
+                Choices(name, 0, {"brain": brain, "foragers": foragers}).model().fast_forward(
+                    cycles=1
+                )
 
 
 def train_agent(folder: str, world: str, **settings: Any) -> None:

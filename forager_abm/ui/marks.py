@@ -17,7 +17,7 @@ def mark_of(shape: Shape) -> Mark:
     if isinstance(shape, Rect):
         return rectangle(*map(float, shape[:4]), colour=shape.colour)
     if isinstance(shape, Disc):
-        motion = {} if shape.forager is None else {"motion": "glide"}
+        motion: dict[str, Any] = {} if shape.forager is None else {"motion": "glide"}
         return circle(*map(float, shape[:3]), colour=shape.colour, **motion)
     if isinstance(shape, Line):
         points = np.asarray(shape.points, float).round(3).tolist()

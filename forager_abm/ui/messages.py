@@ -17,7 +17,9 @@ class Request(TypedDict):
     run: NotRequired[str]
     after: NotRequired[str]  # the last request whose reply the browser has
     link: NotRequired[str]  # open: the query of the address
-    position: NotRequired[int]  # open: how many steps to replay of a run that the server no longer has
+    position: NotRequired[
+        int
+    ]  # open: how many steps to replay of a run that the server no longer has
     cycles: NotRequired[int]  # advance
     name: NotRequired[str]  # use: a widget's label
     value: NotRequired[Value]  # use: its new value, or a file in base64

@@ -6,20 +6,34 @@ from functools import cache
 from pathlib import Path
 
 from forager_abm import names
+from forager_abm.core.chance import stream
 from forager_abm.core.loading import brain_names, find_world, load_brain
+from forager_abm.core.making import make_environment
 from forager_abm.core.offers import missing_from
+from forager_abm.core.params.composing import task_params
+from forager_abm.ui.view import view_of
 
 
 @cache
 def worlds() -> dict[str, type]:
     """The page opens on the first."""
     built_in = {name: find_world(name) for name in names.WORLDS}
-    return _named_in("FORAGER_WORLDS", find_world, names.WORLDS) | built_in
+    named = _named_in("FORAGER_WORLDS", find_world, names.WORLDS).items()
+    names_of = {world: name for name, world in built_in.items()}
+    return {names_of.get(world, name): world for name, world in named} | built_in
 
 
 @cache
 def own_brains() -> dict[str, type]:
     return _named_in("FORAGER_BRAINS", load_brain, names.BRAINS)
+
+
+def check() -> None:
+    """Load and make what was named, and raise if that fails."""
+    own_brains()
+    for world in worlds().values():
+        make_environment(task_params(world), stream(0, 0))
+        view_of(world)
 
 
 def brains_for(world: type) -> list[str]:

@@ -8,10 +8,9 @@ import solara
 from solara.server import settings, starlette
 
 from forager_abm.core.params.composing import CheckpointWarning
+from forager_abm.ui import offered
 from forager_abm.ui.background import warm_up
-from forager_abm.ui.offered import own_brains, worlds
 from forager_abm.ui.server import Server
-from forager_abm.ui.view import view_of
 
 
 @solara.component_vue("web/start.vue")
@@ -33,9 +32,7 @@ def _set_up_server() -> None:
     warnings.filterwarnings("ignore", category=CheckpointWarning)  # the page says it instead
     sys.setswitchinterval(0.002)  # a busy visitor's thread lets the others in sooner
 
-    own_brains()  # a mistake in a user's file stops the server now
-    for world in worlds().values():
-        view_of(world)
+    offered.check()  # a mistake in a user's file stops the server now
     mount, routes = Server().mount, starlette.app.router.routes
     # Solara imports this module again after each edit.
     routes[:] = [mount, *(route for route in routes if getattr(route, "name", "") != mount.name)]

@@ -42,7 +42,9 @@ class Tab:
     answer: asyncio.Future[bytes] | None = None
 
     async def is_free(self) -> bool:
-        return not self.answer or bool((await asyncio.wait([self.answer], timeout=ANSWER_SECONDS))[0])
+        return not self.answer or bool(
+            (await asyncio.wait([self.answer], timeout=ANSWER_SECONDS))[0]
+        )
 
     def begin(self, request: Request) -> None:
         def work() -> bytes:

@@ -38,7 +38,9 @@ class Session:
 
     choices: Choices
 
-    def __init__(self, source: Choices | ForagerModel, options: dict[Any, Any], steps: int = 0):
+    def __init__(
+        self, source: Choices | ForagerModel, options: dict[Any, Any], steps: int = 0
+    ) -> None:
         self.id, self.options = secrets.token_hex(6), options
         self.ahead: list[tuple[int, str, Any]] = []  # changes that a link has still to replay
         self.replay_until = steps

@@ -1,17 +1,15 @@
 """How the page shows a world. `View` serves any world, from what that world offers.
 
-A world adds what is its own in a subclass, in a `page.py` beside its rules.
+A world adds what is its own in a subclass, which it names as its `page`.
 """
 
 import math
-from functools import cache
-from importlib import import_module
-from importlib.util import find_spec
 from inspect import cleandoc
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
+from forager_abm import names
 from forager_abm.core.offers import declared, is_built_in
 from forager_abm.core.picture import Cells, Disc, Picture, Text
 from forager_abm.core.protocols import Transition
@@ -34,16 +32,17 @@ class View:
     title = ""  # of About. Without one, the world's name and docstring are shown
     about: tuple[str, ...] = ()
     categories = ("World", "Simulation", "RL")
-    speeds = (1, 3, 10, 30, 60, 200, 600, 2000, 8000)  # steps a second
+    speeds: tuple[int, ...] = (1, 3, 10, 30, 60, 200, 600, 2000, 8000)  # steps a second
     first_speed = 10
     most_frames = 11  # in one reply
     watches_every_step = False  # or else `step` is skipped at high speeds
     has_console = True
     opening: ClassVar[dict[str, Any]] = {}  # where the page differs from the parameters' defaults
-    own_settings: ClassVar[dict[str, str | None]] = {}  # and the parameter that each moves in mid-run
+    own_settings: ClassVar[
+        dict[str, str | None]
+    ] = {}  # and the parameter that each moves in mid-run
     game: ClassVar[dict[str, Any]] = {}  # parameters for Your turn
     rules = ""  # what earns a reward, in a line
-    full_value: float | None = None  # where the heatmap is bluest, if not at the largest value
 
     def __init__(self, driver: Driver, options: dict[Any, Any], is_yours: bool = False) -> None:
         self.driver, self.is_yours = driver, is_yours
@@ -101,7 +100,8 @@ class View:
         is_spare = np.arange(width * height).reshape(height, width) >= count
         shapes: list[Any] = [Cells(is_spare.astype(int), ("#ffffff", "#d3d3d3"), are_states=True)]
         for state in range(count if count <= 144 else 0):
-            shapes.append(Text(state % width + 0.2, state // width + 0.18, str(state), 0.2))
+            x, y = state % width + 0.2, state // width + 0.2
+            shapes += [Disc(x, y, 0.16, "white"), Text(x, y, str(state), 0.16)]
         for forager, state in enumerate(self.driver.states()):
             shapes.append(Disc(state % width + 0.5, state // width + 0.5, 0.25, "blue", forager))
         return Picture(width, height, shapes)
@@ -130,7 +130,14 @@ class View:
         if self.driver.params.foragers == 1:
             return [body]
         x, y = body["points"][0]
-        return [body, marks.label(x, y, str(disc.forager), disc.radius * 1.3, "white", motion="glide")]
+        return [
+            body,
+            marks.label(x, y, str(disc.forager), disc.radius * 1.3, "white", motion="glide"),
+        ]
+
+    def full_value(self) -> float | None:
+        """Where the heatmap is bluest, if not at the largest value."""
+        return None
 
     def legend(self) -> list[Key]:
         return []
@@ -157,7 +164,7 @@ class View:
 
     def totals(self, rows: np.ndarray) -> dict[str, str]:
         """The monitors that change only when an episode ends. `rows` is [episode, forager]."""
-        rewards = rows["reward"].mean(axis=1) if len(rows) else np.zeros(1)
+        rewards = rows["reward"].mean(axis=1) if len(rows) else np.zeros(1)  # as GAMA begins
         totals = {"Last Episode Reward": number(rewards[-1]), "Best Reward": number(rewards.max())}
         for name in declared(type(self.driver.world), "columns"):
             totals[f"Last {title_of(name)}"] = number(rows[name][-1].mean()) if len(rows) else "–"
@@ -199,7 +206,11 @@ class View:
         action, world = transition.action, self.driver.world
         is_vector = np.ndim(action)
         chosen = f"({', '.join(map(number, action))})" if is_vector else world.actions[action]
-        return f"{chosen} from {self.state_name(transition.state)}" if hasattr(world, "state") else chosen
+        return (
+            f"{chosen} from {self.state_name(transition.state)}"
+            if hasattr(world, "state")
+            else chosen
+        )
 
     def keys(self) -> list[tuple[str, str]]:
         """For each action, its button's label and its key."""
@@ -226,10 +237,6 @@ def _state_cells(picture: Picture) -> Cells | None:
     return first if isinstance(first, Cells) and first.are_states else None
 
 
-@cache
 def view_of(world: type) -> type[View]:
-    """The `VIEW` in the `page.py` of this built-in world, or of the one that it is a subclass of."""
-    for base in filter(is_built_in, world.__mro__):
-        if find_spec(module := f"{base.__module__.rpartition('.')[0]}.page"):
-            return import_module(module).VIEW
-    return View
+    page = getattr(world, "page", View)
+    return names.load(page) if isinstance(page, str) else page

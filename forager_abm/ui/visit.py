@@ -76,7 +76,9 @@ class Visit:
 
     def _carry_out(self, request: Request, reply: Reply) -> Outcome:
         what, deadline = request["do"], time.perf_counter() + SLICE_SECONDS
-        self.gestures += what not in (*MOVES, "look") and not (what == "point" and not request.get("lifted"))
+        self.gestures += what not in (*MOVES, "look") and not (
+            what == "point" and not request.get("lifted")
+        )
         if what == "open":
             return None if request.get("run") in self.sessions else self._open(request)
         page, session = self.page, self.page.session
@@ -86,7 +88,9 @@ class Visit:
             return "Wait for the replay to end, or press Reset." if what == "use" else None
         elif what == "use":
             self.should_play = False
-            outcome = widgets.use_widget(self._offered(), request.get("name", ""), request.get("value"))
+            outcome = widgets.use_widget(
+                self._offered(), request.get("name", ""), request.get("value")
+            )
             reply["play"] = self.should_play
             reply["stop"] = self.page.view.is_yours
             return outcome
@@ -101,7 +105,9 @@ class Visit:
                 cycles = max(1, request.get("cycles", 1))
                 reply["stop"] = session.advance(cycles, deadline, reply["frames"])
             else:
-                reply["stop"] = (session.finish if what == "finish" else session.finish_episode)(deadline)
+                reply["stop"] = (session.finish if what == "finish" else session.finish_episode)(
+                    deadline
+                )
         return None
 
     def _open(self, request: Request) -> Outcome:
@@ -109,7 +115,9 @@ class Visit:
             choices, notice = from_link(request.get("link", "")), None
             page = self._page_of(choices.world_class)
             if choices.values.get("agent") == YOUR_AGENT and not page.own_agent:
-                notice = "This link was made with an agent of someone's own. Upload it under New agent."
+                notice = (
+                    "This link was made with an agent of someone's own. Upload it under New agent."
+                )
                 del choices.values["agent"]
             choices = replace(choices, own_agent=page.own_agent).checked()
             self.show(Session(choices, page.options, request.get("position", 0)))
@@ -207,5 +215,7 @@ def _reporting(reply: Reply, act: Callable[[], Outcome]) -> None:
         is_refusal = isinstance(error, ValueError)
         if not is_refusal:
             logging.getLogger(__name__).exception("a request failed")
-        reply.setdefault("notice", str(error) if is_refusal else f"The server has a fault: {error!r}")
+        reply.setdefault(
+            "notice", str(error) if is_refusal else f"The server has a fault: {error!r}"
+        )
         reply["stop"] = True

@@ -75,7 +75,7 @@ class WorldPage:
         if not _slow_work.acquire(blocking=False):
             return 4 * REST_SECONDS
         try:
-            if any(worker.work(deadline) for worker in (*self.panels, self.session.view)):
+            if any(one.work(deadline) for one in self.panels) or self.session.view.work(deadline):
                 return REST_SECONDS
         finally:
             _slow_work.release()
@@ -146,7 +146,7 @@ class WorldPage:
             link = session.choices.link()
             if len(link) > MAX_LINK_LENGTH:
                 link = session.choices.link(with_changes=False)
-                sharing = "Your changes are too many for a link, so it opens a new run with these settings."
+                sharing = "So many changes do not fit a link. It opens a new run like this one."
             elif session.choices.changes:
                 sharing = "It replays this run as far as your last change."
             if session.choices.uses_agent and session.choices.params.checkpoint is self.own_agent:

@@ -10,6 +10,7 @@ JIT_IS_OFF = os.environ.get("NUMBA_DISABLE_JIT", "0") != "0"
 DECLARATIONS = frozenset(
     {"parameters", "defaults", "training_defaults", "columns", "figures", "brains", "model"}
     | {
+        "page",
         "needs",
         "shared",
         "observation",

@@ -61,7 +61,11 @@ def names_of(pins: list[Pin]) -> list[str]:
     return [
         ", ".join(
             [pin.settings["brain"]]
-            + [f"{SYMBOLS.get(name, name)} {pin.settings[name]}" for name in differing if name in pin.settings]
+            + [
+                f"{SYMBOLS.get(name, name)} {pin.settings[name]}"
+                for name in differing
+                if name in pin.settings
+            ]
         )
         for pin in pins
     ]
@@ -78,7 +82,13 @@ def run_chart(session: Session) -> Chart:
     values, episodes = session.driver.means(column), session.driver.params.episodes
     drawn = [*_optimum(session, column, episodes), series("", values, BLUE, "thin")]
     floor = floor_of(values) if column == "reward" else None
-    return {"title": title, "series": drawn, "x_end": episodes, "y_range": (floor, None), "height": 1.7}
+    return {
+        "title": title,
+        "series": drawn,
+        "x_end": episodes,
+        "y_range": (floor, None),
+        "height": 1.7,
+    }
 
 
 def _optimum(session: Session, column: str, end: int) -> list[Series]:
@@ -86,10 +96,12 @@ def _optimum(session: Session, column: str, end: int) -> list[Series]:
     if column not in ("reward", "steps"):
         return []
     x, y = [], []
-    for stage, until in zip(session.stages, [*(one.episode for one in session.stages[1:]), end], strict=True):
-        level = stage.solution and getattr(stage.solution, f"episode_{column}")
+    for stage, until in zip(
+        session.stages, [*(one.episode for one in session.stages[1:]), end], strict=True
+    ):
+        level = getattr(stage.solution, f"episode_{column}", math.nan)
         x += [stage.episode, until]
-        y += [math.nan if level is None else level] * 2
+        y += [level, level]
     name = "" if math.isnan(y[-1]) else f"optimum {number(y[-1])}"
     return [series(name, y, GREEN, "dashed", x=x)] if not np.isnan(y).all() else []
 
@@ -129,7 +141,11 @@ class Compare(Panel):
             return f"Run {sum(band.seeds_done for band in bands)} of {SEEDS * len(bands)}…"
         if hidden := len(self.pins) - len(self._here()):
             return f"Hidden, as the map differs: {hidden} pinned."
-        return "Change something, and run again." if self.pins else "Pin a run, to set the next beside it."
+        return (
+            "Change something, and run again."
+            if self.pins
+            else "Pin a run, to set the next beside it."
+        )
 
     def _pin_this_run(self) -> str | None:
         if not self.session.driver.episodes:
@@ -146,13 +162,19 @@ class Compare(Panel):
         dropped = self.pins.pop(0) if len(self.pins) == len(COLOURS) else None
         pin.colour = next(one for one in COLOURS if all(one != other.colour for other in self.pins))
         self.pins.append(pin)
-        return dropped and f"The chart holds {len(COLOURS)} runs, so the oldest has gone."
+        return f"The chart holds {len(COLOURS)} runs, so the oldest has gone." if dropped else None
 
     def _run_seeds(self) -> str | None:
         notice = self._pin()
         for pin in self._here():
-            if not pin.band or pin.band.stages[-1].params.episodes != pin.stages[-1].params.episodes:
-                pin.band, pin.drawn = Band(pin.stages, int(pin.settings["seed"]), list(pin.curves)), {}
+            if (
+                not pin.band
+                or pin.band.stages[-1].params.episodes != pin.stages[-1].params.episodes
+            ):
+                pin.band, pin.drawn = (
+                    Band(pin.stages, int(pin.settings["seed"]), list(pin.curves)),
+                    {},
+                )
         return notice
 
     def work(self, deadline: float) -> bool:
@@ -178,7 +200,9 @@ class Compare(Panel):
             drawn.append(series("", smoothed(now.curves[column], window), same.colour, "thin"))
         notes = [f"Smoothed over {window} episodes."] * (window > 1)
         notes += [f"Bands: the middle 90% of {SEEDS} seeds."] * any(map(_has_band, pins))
-        lows = np.concatenate([one.get("low", one["y"]) for one in drawn if one["kind"] != "dashed"])
+        lows = np.concatenate(
+            [one.get("low", one["y"]) for one in drawn if one["kind"] != "dashed"]
+        )
         floor = floor_of(lows, 0.1) if column == "reward" else None
         changes: Chart = {"title": charts[0]["title"], "series": drawn, "note": " ".join(notes)}
         return [charts[0] | changes | {"x_end": end, "y_range": (floor, None), "x_name": "Episode"}]
@@ -199,6 +223,9 @@ def _curve(pin: Pin, name: str, column: str, window: int) -> Series:
         return series(name, smoothed(runs[0], window)[x - 1], pin.colour, x=x)
     if (column, window) not in pin.drawn:
         curves = smoothed(runs, window)[:, x - 1]
-        pin.drawn[column, window] = [curves.mean(axis=0), *np.quantile(curves, [0.05, 0.95], axis=0)]
+        pin.drawn[column, window] = [
+            curves.mean(axis=0),
+            *np.quantile(curves, [0.05, 0.95], axis=0),
+        ]
     mean, low, high = pin.drawn[column, window]
     return series(name, mean, pin.colour, "band", x=x, low=low, high=high)

@@ -29,7 +29,11 @@ class NewAgent(Panel):
             if trainer.checkpoint:
                 self._keep(trainer.checkpoint, "Your agent is trained.")
             else:
-                self.news = "Training stopped." if trainer.is_cancelled else f"Training failed: {trainer.failure}."
+                self.news = (
+                    "Training stopped."
+                    if trainer.is_cancelled
+                    else f"Training failed: {trainer.failure}."
+                )
         return bool(trainer and not trainer.is_collected)
 
     def _keep(self, agent: Checkpoint, news: str) -> None:

@@ -49,11 +49,15 @@ class Overlays(Panel):
     def _array(self, name: str) -> np.ndarray | None:
         driver, forager = self.session.driver, self.session.view.watched
         q = driver.table(forager)
-        array = q if name == "q" else getattr(driver.brain(forager), name, None)
+        array: Any = q if name == "q" else getattr(driver.brain(forager), name, None)
         return array if q is not None and np.shape(array) == q.shape else None
 
     def rows(self) -> Rows:
-        driver, view, has_table = self.session.driver, self.session.view, self._array("q") is not None
+        driver, view, has_table = (
+            self.session.driver,
+            self.session.view,
+            self._array("q") is not None,
+        )
         switches = [
             widgets.toggle(name, self.shading == name, partial(self._shade, name))
             for name, shading in SHADINGS.items()
@@ -67,7 +71,10 @@ class Overlays(Panel):
             everyone = map(str, range(driver.params.foragers))
             watch = lambda forager: view.options.update(forager=int(forager))  # noqa: E731
             switches.append(widgets.menu("Forager", str(view.watched), everyone, watch))
-        rows = [switches, [widgets.text(self._values_in_words() if has_table else "This brain has no table.")]]
+        rows = [
+            switches,
+            [widgets.text(self._values_in_words() if has_table else "This brain has no table.")],
+        ]
         if self.path and isinstance(reason := self._path(), str):
             rows.append([widgets.text(f"No path is drawn: {reason}.", "small")])
         return rows
@@ -110,7 +117,9 @@ class Overlays(Panel):
         states = np.flatnonzero(cells.codes.ravel()[: 0 if q is None else len(q)] == 0)
         is_dark = self._paint(ground, legend, cells, states)
         if self.path and not isinstance(path := self._path(), str):
-            places = [one if isinstance(one, tuple) else (one % width, one // width) for one in path]
+            places = [
+                one if isinstance(one, tuple) else (one % width, one // width) for one in path
+            ]
             middles = [(x + 0.5, y + 0.5) for x, y in places]
             ground["under"].append(marks.line(middles, outline=f"{GREEN}80", width=0.72))
         if q is None:
@@ -123,18 +132,22 @@ class Overlays(Panel):
                 if self.arrows and q[state].any():
                     ground["under"] += _arrows(x, y, q[state], actions, ink)
                 if visits is not None and (count := visits[state].sum()):
-                    ground["under"].append(marks.label(x, y + 0.36 * self.arrows, str(count), 0.26, ink))
+                    ground["under"].append(
+                        marks.label(x, y + 0.36 * self.arrows, str(count), 0.26, ink)
+                    )
         if (pointed := self._pointed_state(cells)) is not None:
             ground["over"] += _tags(pointed, q[pointed], actions, cells)
 
-    def _paint(self, ground: Ground, legend: list[Key], cells: Cells, states: np.ndarray) -> list[bool]:
+    def _paint(
+        self, ground: Ground, legend: list[Key], cells: Cells, states: np.ndarray
+    ) -> list[bool]:
         """Shade these states. Says for each whether it is now too dark for black ink."""
         shading = SHADINGS.get(self.shading or "")
         if not shading or (array := self._array(shading.array)) is None:
             return [False] * len(states)
         values = np.nan_to_num(shading.combine(array[states], axis=1))
         low, high = values.min(initial=0), values.max(initial=0)
-        if shading.array == "q" and (full := self.session.view.full_value):
+        if shading.array == "q" and (full := self.session.view.full_value()):
             low, high = 0, full
 
         def levels(values: np.ndarray) -> np.ndarray:
@@ -147,7 +160,9 @@ class Overlays(Panel):
         colours.flat[states] = palette[shades := levels(values)]
         ground["under"][0] = marks.cells(colours.tolist())
         scale = palette[levels(np.linspace(low, high, 17))].tolist()
-        legend.append({"name": shading.legend, "colours": scale, "ends": (_short(low), _short(high))})
+        legend.append(
+            {"name": shading.legend, "colours": scale, "ends": (_short(low), _short(high))}
+        )
         return (shades > 1.5 * SHADES).tolist()
 
 
@@ -165,7 +180,11 @@ def _short(value: float) -> str:
 def _arrows(x: float, y: float, values: np.ndarray, actions: list[str], ink: str) -> list[Mark]:
     """One for each best action."""
     most = values.max()
-    best = [DIRECTIONS[name] for name, one in zip(actions, values, strict=True) if one == most and name in DIRECTIONS]
+    best = [
+        DIRECTIONS[name]
+        for name, one in zip(actions, values, strict=True)
+        if one == most and name in DIRECTIONS
+    ]
     tail = 0.22 * (len(best) == 1)
     return [
         marks.line(

@@ -50,7 +50,9 @@ class YourTurn(Panel):
         if not self._game or self._game[0] != name:
             seed = session.driver.model.seed + len(self.scores.setdefault(name, []))
             world = type(session.driver.world)
-            model = ForagerModel(world=world, brain=Keyboard, foragers=1, episodes=1, rng=seed, **task)
+            model = ForagerModel(
+                world=world, brain=Keyboard, foragers=1, episodes=1, rng=seed, **task
+            )
             self._game = name, type(session.view)(Driver(model), session.options, is_yours=True)
         return self._game[1]
 
@@ -71,7 +73,9 @@ class YourTurn(Panel):
         view = self.view()
         is_over, reward = view.driver.is_over, number(view.driver.rewards[0])
         pad = [
-            widgets.button(label, partial(self._act, action), style="pad", key=key, disabled=is_over)
+            widgets.button(
+                label, partial(self._act, action), style="pad", key=key, disabled=is_over
+            )
             for action, (label, key) in enumerate(view.keys())
         ]
         if not is_over:

@@ -50,7 +50,8 @@ export function followAddress(board) {
     if (document.hidden) store();
     else sessionStorage.removeItem(VISIT);
   });
-  line.known.visit = sessionStorage.getItem(VISIT) ?? crypto.getRandomValues(new Uint32Array(4)).join("");
+  line.known.visit =
+    sessionStorage.getItem(VISIT) ?? crypto.getRandomValues(new Uint32Array(4)).join("");
   if (!document.hidden) sessionStorage.removeItem(VISIT);
 
   find("share").onclick = () => {

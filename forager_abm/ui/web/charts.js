@@ -72,7 +72,8 @@ function options({ series, categories, x_name, x_end, y_range = [null, null] }, 
   const text = { fontFamily: "system-ui, sans-serif", fontSize: 0.88 * em, color: SOFT };
   const axis = { axisLabel: { ...text, hideOverlap: true }, nameTextStyle: text };
   const numbers = { ...axis, type: "value", splitLine: { lineStyle: { color: FAINT } } };
-  const values = { ...numbers, splitNumber: 3, min: y_range[0], max: y_range[1] };
+  const [min, max] = y_range;
+  const values = { ...numbers, min, max, splitNumber: min === null || max === null ? 4 : 2 };
   const names = { ...axis, type: "category", data: categories, axisTick: { show: false } };
   const along = { ...numbers, min: 0, max: x_end, name: x_name, axisLine: { onZero: false } };
   const bottom = (x_name ? 2.9 : 1.6) * em;

@@ -6,7 +6,7 @@
  * @property {(label: string, value?: Value, fleeting?: boolean) => Promise<unknown>} use
  * @property {(text: string) => void} notify
  */
-/** @typedef {HTMLElement & {control: Control, show: (control: Control) => void}} Shown */
+/** @typedef {HTMLElement & {latest: Control, show: (control: Control) => void}} Shown */
 
 import { element, reconcile, setText } from "./dom.js";
 
@@ -18,7 +18,7 @@ export function showControls(parent, controls, user) {
     ({ kind, label }, index) => `${kind} ${kind === "text" ? index : label}`,
     (control) => MAKERS[control.kind](control, user),
     (/** @type {Shown} */ shown, control) => {
-      shown.control = control;
+      shown.latest = control;
       shown.className = `fg-${control.kind} ${control.style ? `fg-${control.style}` : ""}`;
       shown.title = control.hint ?? "";
       shown.show(control);
@@ -48,8 +48,8 @@ function showing(made, show) {
 /** Sends a value, then shows what the server holds, which a refusal leaves as it was.
  * @param {Shown} shown @param {User} user @param {Value} value */
 async function commit(shown, user, value) {
-  await user.use(shown.control.label, value);
-  shown.show(shown.control);
+  await user.use(shown.latest.label, value);
+  shown.show(shown.latest);
 }
 
 /** A box to type a number in. @param {string} name @param {(text: string) => void} send */
@@ -141,7 +141,7 @@ const MAKERS = {
       unanswered++;
       await user.use(label, slider.valueAsNumber, true);
       unanswered--;
-      shown.show(shown.control);
+      shown.show(shown.latest);
     };
     slider.onpointerup = () => {
       held = false;

@@ -11,7 +11,7 @@ export interface Request {
   run?: string;
   after?: string;
   link?: string;
-  position?: Point;
+  position?: number;
   cycles?: number;
   name?: string;
   value?: Value;
@@ -98,7 +98,7 @@ export interface Heading {
 }
 
 export interface Status {
-  position: Point;
+  position: number;
   testing: boolean;
   caption: string;
   pointer: "" | "hover" | "draw";
@@ -127,11 +127,10 @@ export interface Reply {
   to: string;
   frames: Frame[];
   parts: Parts;
-  visit?: string;
   stop?: boolean;
+  play?: boolean;
   again?: number;
   notice?: string;
-  refused?: boolean;
   download?: Download;
 }
 

@@ -34,6 +34,7 @@ class Grid:
     figures: ClassVar = {"success_rate": lambda rows: np.count_nonzero(rows["found"]) / len(rows)}
     parameters = GridTask
     model = "worlds.grid.model:GridModel"
+    page = "worlds.grid.page:GridView"
     checkpoint = "grid"
     first_snapshot: ClassVar = {"cells": "bodies.state", "terrain": "terrain.None"}
 

@@ -43,6 +43,7 @@ class Patches:
         "oracle": "worlds.patches.oracle:Oracle",
     }
     model = "worlds.patches.model:PatchModel"
+    page = "worlds.patches.page:PatchView"
     checkpoint = "best"
     observation = "features"  # for Gymnasium
     training_defaults: ClassVar = {
