@@ -32,6 +32,8 @@ class ForagerModel(mesa.Model):
 
     world_class: ClassVar[Any] = None  # a world's own model takes that world and its subclasses
     forager_class: ClassVar[type[Forager]] = Forager
+    _parameter_names: frozenset[str] = frozenset()
+    _removed = False  # Mesa asks at every step, and `__getattr__` is slow to say no
 
     def __new__(cls, *_: Any, world: Any = None, **__: Any) -> Self:
         if cls is ForagerModel and (
@@ -66,14 +68,14 @@ class ForagerModel(mesa.Model):
         self._collector: Any = None
         self._whole_steps = [(0.0, 0)] if episodes_per_step else None  # times and episodes done
         self._episodes_wanted = self.params.episodes
-        self._is_ready = True
+        self._parameter_names = frozenset(self.params.values)
 
     def _preset(self, world: type) -> dict[str, Any]:
         """Parameters that a subclass set in its body, or before it called this `__init__`."""
         known = params_class(world, RunParams).model_fields
         bases = type(self).__mro__[: type(self).__mro__.index(ForagerModel)]
         self._in_body = {name for base in bases for name in vars(base) if name in known}
-        early = {name: vars(self).pop(name) for name in known.keys() & vars(self).keys()}
+        early = {name: self.__dict__.pop(name) for name in known.keys() & vars(self).keys()}
         return {name: getattr(type(self), name) for name in self._in_body} | early
 
     def step(self) -> None:
@@ -86,7 +88,7 @@ class ForagerModel(mesa.Model):
 
     def _cycle(self) -> None:
         run = self.run
-        vars(self)["testing"] = testing = run.finished
+        self.__dict__["testing"] = testing = run.finished
         try:
             with run.guard:
                 if self._manage_test() if testing else run.cycle.manage_episode():
@@ -194,18 +196,18 @@ class ForagerModel(mesa.Model):
     def set_parameters(self, **changes: Any) -> None:
         """Change parameters in mid-run. The foragers keep what they have learnt."""
         change(self.run, **changes)
-        vars(self).update({name: getattr(self.params, name) for name in self._in_body})
+        self.__dict__.update({name: getattr(self.params, name) for name in self._in_body})
         self.running = not self.run.finished
         self._catch_up()
 
     def __getattr__(self, name: str) -> Any:
-        if "run" in vars(self) and name in type(self.run.params).model_fields:
+        if name in self._parameter_names:
             return getattr(self.run.params, name)
         return object.__getattribute__(self, name)
 
     def __setattr__(self, name: str, value: Any) -> None:
         """`model.alpha = 0.9` is `model.set_parameters(alpha=0.9)`."""
-        if "_is_ready" in self.__dict__ and name in self.run.params.__dict__:
+        if name in self._parameter_names:
             self.set_parameters(**{name: value})
         else:
             object.__setattr__(self, name, value)

@@ -22,7 +22,7 @@ from numba.extending import (
 )
 from numba.np.arrayobj import populate_array
 
-from forager_abm.core.compiling.draws import GENERATOR, generator_at
+from forager_abm.core.compiling.draws import GENERATOR, PCG64, generator_at
 from forager_abm.core.compiling.messages import advice
 from forager_abm.core.compiling.packing import Kind, Layout
 
@@ -57,7 +57,7 @@ class Instance(types.Type):
 class Function(types.Callable):
     """A plain function, compiled for each call's types. With `bound`, a method of that instance."""
 
-    def __init__(self, function: FunctionType, checked: bool, bound: Instance | None = None):
+    def __init__(self, function: Any, checked: bool, bound: Instance | None = None) -> None:
         self.function, self.checked, self.bound = function, checked, bound
         super().__init__(f"{function.__qualname__}")
 
@@ -132,7 +132,9 @@ def type_of(kind: Kind) -> Any:
             return types.BaseTuple.from_types([type_of(part) for part in parts])
         case ("constant", _, value):
             return numba.typeof(value)
-    return GENERATOR if kind[0] == "generator" else SCALARS[kind[0]]
+        case ("generator", is_pcg64):
+            return PCG64 if is_pcg64 else GENERATOR
+    return SCALARS[kind[0]]
 
 
 @infer_getattr
@@ -151,9 +153,9 @@ class Attributes(AttributeTemplate):
         if isinstance(member, FunctionType):
             return Function(member, True, instance)
         if isinstance(member, staticmethod):
-            return Function(member.__func__, True)  # type: ignore[arg-type]
+            return Function(member.__func__, True)
         if isinstance(member, property):
-            return Function(member.fget, True, instance).compile(()).signature.return_type  # type: ignore[arg-type]
+            return Function(member.fget, True, instance).compile(()).signature.return_type
         raise TypingError(advice(f"{where} does not exist. Give it a first value in __init__"))
 
 
@@ -198,7 +200,7 @@ def _get(context: Any, builder: Any, instance: Instance, address: Any, name: str
         if isinstance(member := instance.member(name), property):
             return Function(member.fget, True, instance).emit_call(
                 context, builder, address, (), []
-            )  # type: ignore[arg-type]
+            )
         return address  # a method is its instance
     kind, word = instance.layout.fields[name]
     typed = type_of(kind)
@@ -212,7 +214,7 @@ def _get(context: Any, builder: Any, instance: Instance, address: Any, name: str
         case "generator":
             state = _fixed(builder, address, word)
             return generator_at(
-                context, builder, [_fixed(builder, state, n, WORD) for n in range(4)]
+                context, builder, typed, [_fixed(builder, state, n, WORD) for n in range(4)]
             )
     places = _number_places(context, builder, address, word, typed)
     numbers = [context.unpack_value(builder, part, place) for part, place in places]
