@@ -8,8 +8,7 @@ import nbformat
 import pytest
 
 from docs import make_reference
-from forager_abm.ui import choices
-from tests.helpers import OWN_BRAIN, ROOT
+from tests.helpers import ROOT
 
 PAGES = sorted([ROOT / "README.md", *(ROOT / "docs").rglob("*.md")])
 pages = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
@@ -24,13 +23,10 @@ def test_the_code_runs_and_its_claims_hold(page, tmp_path, monkeypatch):
 
 
 @pages
-def test_the_links_lead_somewhere(page, monkeypatch):
-    monkeypatch.setenv("FORAGER_BRAINS", OWN_BRAIN)
-    monkeypatch.setattr(choices, "own_brains", choices.own_brains.__wrapped__)
+def test_the_links_lead_somewhere(page):
+    """The browser tests open those that lead to the app."""
     for link in re.findall(r"\]\((.*?)\)", page.read_text("utf-8")):
-        if link.startswith("http://localhost:8765/?"):
-            choices.from_link(link.partition("?")[2])
-        elif not link.startswith("http"):
+        if not link.startswith("http"):
             name, _, anchor = link.partition("#")
             target = page.parent / name if name else page
             assert target.exists()

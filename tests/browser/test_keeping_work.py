@@ -52,7 +52,7 @@ def test_a_cut_connection_a_hidden_tab_and_a_forgetful_server(visit, server):
 
         # All that a script sees of being hidden is that it gets no frames.
         app.page.evaluate(
-            "() => { window.resume = requestAnimationFrame; requestAnimationFrame = call => window.missed = call }"
+            "() => { resume = requestAnimationFrame; requestAnimationFrame = f => missed = f }"
         )
         app.page.wait_for_function("window.missed", polling=50)
         asked = []
