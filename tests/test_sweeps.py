@@ -116,7 +116,7 @@ def test_a_file_as_windows_saves_it(swept):
         ("[vary]\nmap = ['gama', 'gone.txt']", "gone.txt"),
         ("[vary]\nbrain = ['sarsa', 'sarsa,random']\nforagers = [2, 1]", "foragers is only 1"),
         ("[fixed]\nalpha = 1\n[vary]\nalpha = [0]", "both fixed and varied"),
-        ("[fixed]\nbrain = 'sarsa'\ntrain.units = 8", "no brain is recurrent"),
+        ("[fixed]\nbrain = 'sarsa'\ntrain.units = 8", "sarsa is not a network"),
         ("design = 'sobol'\nsamples = 20\n[vary]\nalpha = {from = 0, to = 1}", "power of 2"),
         ("format_version = 2", "format_version"),
         ("seed = ", "line 2"),
@@ -205,9 +205,10 @@ def test_sensitivity_finds_the_parameter_that_matters(tmp_path, design):
 
 def test_a_latin_hypercube_has_one_point_in_each_stratum():
     design = Sampled(
-        Spec(world="grid", design="lhs", samples=20, vary={"alpha": {"from": 0, "to": 1}}), set()
+        Spec(world="grid", design="lhs", samples=20, vary={"alpha": {"from": 0, "to": 1}}),
+        {"alpha": float},
     )
-    design.draw()
+    design.begin(())
     assert np.sort([int(design[n]["alpha"] * 20) for n in range(20)]).tolist() == list(range(20))
 
 

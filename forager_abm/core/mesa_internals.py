@@ -34,6 +34,11 @@ def collect_once(model: Any, collector: Any) -> None:
         collector.collect(model)
 
 
+def collection_times(collector: Any) -> list[float]:
+    """The model's time at each row of a DataCollector."""
+    return collector._collection_steps  # type: ignore[no-any-return]
+
+
 def scenario_values(scenario: Any, rng: Any) -> tuple[dict[str, Any], Any]:
     """The parameters and the seed in a `Scenario`, such as `SolaraViz` passes at Reset."""
     if scenario is None:

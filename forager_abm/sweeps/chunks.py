@@ -1,25 +1,27 @@
 """A worker's job: a stretch of runs, returned as CSV text."""
 
 import time
-import warnings
+from collections.abc import Iterator
+from contextlib import nullcontext
+from functools import partial
+from itertools import groupby
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from forager_abm.core import results
-from forager_abm.core.params.composing import CheckpointWarning
-from forager_abm.core.run import Run
-from forager_abm.sweeps.recipe import Recipe, label
-from forager_abm.sweeps.rows import csv_line, episode_lines, figures_of, summary_lines
+from forager_abm.sweeps.apart import StoppedError, call_apart
+from forager_abm.sweeps.designs import Setting
+from forager_abm.sweeps.recipe import Outcome, Recipe
+from forager_abm.sweeps.rows import csv_line
 
 
 class Chunk(NamedTuple):
     recipe: Recipe
     runs: range
-    settings: list[dict[str, Any]]  # those that these runs have
+    settings: list[Setting]  # those that these runs have
+    names: tuple[str, ...]  # of the varied parameters
     replicates: int
     first_seed: int
-    outputs: tuple[str, ...]
 
 
 class ChunkResult(NamedTuple):
@@ -28,65 +30,59 @@ class ChunkResult(NamedTuple):
     rows: bytes
     figures: bytes  # float64: each run's summary, averaged over its foragers
     failures: bytes  # CSV lines
-
-
-class Outcome(NamedTuple):
-    rows: str
-    figures: list[float]
-    failure: str
+    networks: dict[int, Any]  # by run
 
 
 class Job:
-    """Carries out the runs of one chunk."""
+    """Carries out the runs of one setting."""
 
-    def __init__(self, chunk: Chunk) -> None:
-        self.chunk = chunk
-        with warnings.catch_warnings(
-            action="ignore", category=CheckpointWarning
-        ):  # the plan warned
-            self.prepared = [chunk.recipe.prepare(setting) for setting in chunk.settings]
-        self.labels = [[label(value) for value in setting.values()] for setting in chunk.settings]
-        self.figures = results.summary_columns(self.prepared[0][0].world_class)
+    def __init__(self, recipe: Recipe, setting: Setting) -> None:
+        self.recipe, self.setting, self.prepared = recipe, setting, None
+        self.own_code = recipe.own_code(setting)
 
-    def outcome_of(self, number: int) -> Outcome:
-        chunk = self.chunk
-        setting, replicate = divmod(number, chunk.replicates)
-        setting -= chunk.runs.start // chunk.replicates
-        seed = chunk.first_seed + replicate
-        keys = [number, replicate, seed, *self.labels[setting]]
+    def outcome(self, seed: int, keys: list[Any]) -> Outcome:
+        recipe = self.recipe
         try:
-            run = self._finished_run(setting, seed)
-        except (MemoryError, ImportError):  # the machine's fault, so worth another try
+            if recipe.is_apart:
+                run = partial(_alone, recipe, self.setting, seed, keys)
+                return call_apart(self.own_code.pack(run), recipe.timeout)  # type: ignore[no-any-return]
+            return self.run(seed, keys)
+        except (MemoryError, ImportError, ChildProcessError):  # the machine's fault: try again
             raise
         except Exception as error:
-            message = f"{type(error).__name__}: {error}".replace("\n", " ")
-            return Outcome("", [np.nan] * len(self.figures), csv_line([*keys, message]))
-        summary = results.summary(run)
-        if "episode" in chunk.outputs:
-            rows = episode_lines(keys, run, chunk.outputs)
-        else:
-            rows = summary_lines(keys, run, summary, chunk.outputs)
-        return Outcome(rows, figures_of(summary, self.figures), "")
+            reason = f"{type(error).__name__}: " * (type(error) is not StoppedError) + str(error)
+            failure = csv_line([*keys, " ".join(reason.split())])
+            return Outcome("", [np.nan] * len(recipe.figures), failure)
 
-    def _finished_run(self, setting: int, seed: int) -> Run:
-        params, training = self.prepared[setting]
-        if training:
-            from forager_abm.training.training import train
+    def run(self, seed: int, keys: list[Any]) -> Outcome:
+        with self.own_code.afresh() if self.own_code.code else nullcontext():
+            if self.prepared is None:
+                self.prepared = self.recipe.prepare(self.setting)
+            return self.recipe.carry_out(self.prepared, seed, keys)
 
-            trained = train(params.world_class, seed=seed, progress=False, **training.given())
-            params = params.but(checkpoint=trained.checkpoint)
-        run = Run(params, seed, judged=True)
-        run.advance()
-        return run
+
+def _alone(recipe: Recipe, setting: Setting, seed: int, keys: list[Any]) -> Outcome:
+    return Job(recipe, setting).run(seed, keys)
+
+
+def _outcomes(chunk: Chunk) -> Iterator[Outcome]:
+    by_setting = groupby(chunk.runs, lambda number: number // chunk.replicates)
+    for setting, (_, runs) in zip(chunk.settings, by_setting, strict=True):
+        job, labels = Job(chunk.recipe, setting), chunk.recipe.labels(setting, chunk.names)
+        for number in runs:
+            replicate = number % chunk.replicates
+            seed = chunk.first_seed + replicate
+            yield job.outcome(seed, [number, replicate, seed, *labels])
 
 
 def run_chunk(chunk: Chunk) -> ChunkResult:
     began = time.perf_counter()
-    text, figures, failures = zip(*map(Job(chunk).outcome_of, chunk.runs), strict=True)
+    text, figures, failures, networks = zip(*_outcomes(chunk), strict=True)
     return ChunkResult(
         runs=len(chunk.runs),
         seconds=time.perf_counter() - began,
         rows="".join(text).encode(),
         figures=np.array(figures, "<f8").tobytes(),
-        failures="".join(failures).encode(),
+        failures="".join(failures).encode(errors="replace"),
+        networks={run: one for run, one in zip(chunk.runs, networks, strict=True) if one},
     )

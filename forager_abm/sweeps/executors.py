@@ -1,11 +1,10 @@
 """Where chunks run: in this process, in a pool of workers, or on a Dask cluster."""
 
 import logging
+import math
 import os
-import signal
 import sys
 import threading
-import time
 from collections import deque
 from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import BrokenExecutor, CancelledError
@@ -16,9 +15,7 @@ from typing import Any
 import cloudpickle
 import loky
 
-from forager_abm.core.isolation import restore
-from forager_abm.core.offers import is_built_in
-from forager_abm.core.params.composing import listed_brains
+from forager_abm.sweeps.apart import follow_parent
 from forager_abm.sweeps.chunks import Chunk, ChunkResult, run_chunk
 from forager_abm.sweeps.fingerprints import CODE
 from forager_abm.sweeps.plan import Plan
@@ -28,6 +25,8 @@ MAX_CHUNK_RUNS, MAX_CHUNK_ROWS = 1000, 50_000
 WORTH_WORKERS_SECONDS = 5  # starting them takes two or three
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
+_one_at_a_time = threading.Lock()  # the threads of a Dask worker share a user's classes
+
 type Submit = Callable[..., Any]
 
 
@@ -36,17 +35,24 @@ class Pacer:
 
     def __init__(self, plan: Plan, first: int) -> None:
         self.plan, self.next, self.size, self.seconds_per_run = plan, first, 1, 0.0
-        self.largest = max(1, min(MAX_CHUNK_RUNS, MAX_CHUNK_ROWS // plan.rows_per_run))
+        self.largest = max(1, min(MAX_CHUNK_RUNS, MAX_CHUNK_ROWS // plan.forecast.rows))
 
     @property
     def left(self) -> int:
         return self.plan.runs - self.next
 
-    def cut(self) -> Chunk:
-        start, self.next = self.next, self.next + min(self.size, self.left)
+    @property
+    def ready(self) -> int:
+        """The runs that can start now. A search must hear from these before it has more."""
+        return self.plan.design.known * self.plan.spec.replicates - self.next
+
+    def cut(self, workers: int = 1) -> Chunk:
+        size = min(self.size, math.ceil(self.ready / workers))
+        start, self.next = self.next, self.next + size
         return self.plan.chunk(start, self.next)
 
     def note(self, result: ChunkResult) -> ChunkResult:
+        self.plan.design.hear(result.figures)
         self.seconds_per_run = result.seconds / result.runs
         wanted = int(CHUNK_SECONDS / (self.seconds_per_run + 1e-9))
         self.size = max(1, min(wanted, self.largest, 8 * result.runs))
@@ -54,7 +60,7 @@ class Pacer:
 
 
 def chunk_results(
-    plan: Plan, first: int, workers: int | None, scheduler: str | None
+    plan: Plan, workers: int | None, scheduler: str | None, first: int = 0
 ) -> Generator[ChunkResult]:
     """The results of the runs from `first` on, in order."""
     pacer = Pacer(plan, first)
@@ -66,14 +72,14 @@ def chunk_results(
     with _cluster(scheduler) if scheduler else _pool(workers) as (submit, count):
         waiting: deque[Any] = deque()
         while pacer.left or waiting:
-            while pacer.left and len(waiting) < 4 * count():
-                waiting.append(submit(_pack(pacer.cut()), CODE))
+            while pacer.ready and len(waiting) < 4 * (workers := count()):
+                waiting.append(submit(_pack(pacer.cut(workers)), CODE))
             yield pacer.note(waiting.popleft().result())
 
 
 def _work_alone(pacer: Pacer, workers: int) -> Iterator[ChunkResult]:
     """Run here until it is clear that workers would save time. The first run also compiles."""
-    long_estimates = 2 if pacer.plan.has_slow_runs else 0
+    long_estimates = 2 if pacer.plan.forecast.is_slow else 0
     while pacer.left and (workers == 1 or long_estimates < 2):
         yield pacer.note(run_chunk(pacer.cut()))
         is_long = pacer.left * pacer.seconds_per_run > WORTH_WORKERS_SECONDS
@@ -81,33 +87,21 @@ def _work_alone(pacer: Pacer, workers: int) -> Iterator[ChunkResult]:
 
 
 def _pack(chunk: Chunk) -> bytes:
-    """A user's own class travels by value, since a worker may not be able to import it."""
-    brains = [values.get("brain") for values in (chunk.recipe.fixed, *chunk.settings)]
-    kinds = [chunk.recipe.world, *(kind for one in brains for kind in listed_brains(one))]
-    classes = [base for kind in kinds if isinstance(kind, type) for base in kind.__mro__[:-1]]
-    restore(classes := [cls for cls in classes if not is_built_in(cls)])
-    names = {cls.__module__ for cls in classes} - sys.stdlib_module_names
-    modules = set(filter(None, map(sys.modules.get, names)))
-    for module in modules:
-        cloudpickle.register_pickle_by_value(module)
-    try:
-        return cloudpickle.dumps(chunk)
-    finally:
-        for module in modules:
-            cloudpickle.unregister_pickle_by_value(module)
+    return chunk.recipe.own_code(*chunk.settings).pack(chunk)
 
 
 def unpack_and_run(packed: bytes, fingerprint: str) -> ChunkResult:
     if fingerprint != CODE:
         raise ValueError("a worker has other code than this machine: install the same on all")
-    return run_chunk(cloudpickle.loads(packed))
+    with _one_at_a_time:
+        return run_chunk(cloudpickle.loads(packed))
 
 
 @contextmanager
 def _pool(workers: int) -> Iterator[tuple[Submit, Callable[[], int]]]:
     """loky's pool needs no `if __name__ == "__main__"` in a user's script, and can be killed."""
     pool = loky.ProcessPoolExecutor(
-        workers, timeout=60, initializer=_follow_parent, initargs=(os.getpid(),), env=ONE_THREAD
+        workers, timeout=60, initializer=follow_parent, initargs=(os.getpid(),), env=ONE_THREAD
     )
     try:
         yield partial(pool.submit, unpack_and_run), lambda: workers
@@ -115,18 +109,6 @@ def _pool(workers: int) -> Iterator[tuple[Submit, Callable[[], int]]]:
         raise ChildProcessError("a worker was killed: run the same command to carry on") from None
     finally:
         pool.shutdown(kill_workers=True)
-
-
-def _follow_parent(parent: int) -> None:
-    """Leave Ctrl-C to the sweep, and never outlive it."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-
-    def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.2)
-        os._exit(1)
-
-    threading.Thread(target=watch, daemon=True).start()
 
 
 @contextmanager

@@ -3,35 +3,59 @@
 import hashlib
 import json
 from pathlib import Path
-from types import CodeType, FunctionType
+from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 import numpy as np
 
 from forager_abm.core.checkpoints import Checkpoint
 from forager_abm.core.loading import FileClass
-from forager_abm.core.offers import is_built_in
-from forager_abm.sweeps.recipe import label
+from forager_abm.sweeps.designs import Design
+from forager_abm.sweeps.own_code import is_users
+from forager_abm.sweeps.recipe import Recipe, label
+from forager_abm.sweeps.spec import Spec
 
-_PACKAGE = Path(__file__).parents[1]
-_SOURCES = (
-    file
-    for part in ("core", "brains", "worlds", "training", "sweeps")
-    for file in sorted((_PACKAGE / part).rglob("*.py"))
-)
-CODE = hashlib.sha256("".join(file.read_text("utf-8") for file in _SOURCES).encode()).hexdigest()[
-    :32
-]
 PLAIN = (bool, int, float, str, type(None))
+# Any other key counts only when it is set, so that a new key leaves old fingerprints as they were.
+ALWAYS = ("format_version", "replicates", "seed", "record", "design", "samples", "fixed", "vary")
 
 
-def fingerprint(*things: Any) -> str:
-    return hashlib.sha256(json.dumps(_with_sources(things), default=_contents).encode()).hexdigest()
+def _code_digest() -> str:
+    package, digest = Path(__file__).parents[1], hashlib.sha256()
+    for part in ("core", "brains", "worlds", "training", "sweeps"):
+        for file in sorted((package / part).rglob("*.py")):
+            digest.update(file.read_text("utf-8").encode())
+    return digest.hexdigest()[:32]
+
+
+CODE = _code_digest()
+
+
+def fingerprint(spec: Spec, subject: str, recipe: Recipe, design: Design) -> str:
+    """`subject` is the key that names the world or the model."""
+    keys = {
+        name: value
+        for name, value in spec
+        if name in ALWAYS or value != Spec.model_fields[name].default
+    }
+    keys |= {subject: _identity(recipe), "fixed": sorted(spec.fixed.items()), "vary": design.values}
+    things = _with_sources([keys, sorted(recipe.files.items())])
+    return hashlib.sha256(json.dumps(things, default=_contents).encode()).hexdigest()
+
+
+def _identity(recipe: Recipe) -> Any:
+    """A model that is not in a file has no text, so all the code that it leads to is read."""
+    if recipe.sources is None:
+        return recipe.subject
+    own = recipe.own_code()
+    code = [one for one in own.code if not isinstance(one, ModuleType)]
+    data = [_inside(getattr(*slot)) for slot in own.slots]
+    return [recipe.title, recipe.sources or [recipe.subject.__module__, code, data]]
 
 
 def _with_sources(thing: Any) -> Any:
     if isinstance(thing, dict):
-        return {name: _with_sources(value) for name, value in thing.items()}
+        return {str(name): _with_sources(value) for name, value in thing.items()}
     if isinstance(thing, list | tuple):
         return list(map(_with_sources, thing))
     return [str(thing), thing.source] if isinstance(thing, FileClass) else thing
@@ -45,12 +69,14 @@ def _contents(thing: Any) -> Any:
         members = (
             item
             for kind in thing.__mro__[:-1]
-            if not is_built_in(kind)
+            if is_users(kind.__module__)
             for item in vars(kind).items()
         )
         return [thing.__name__, *((name, _inside(member)) for name, member in members)]
     if isinstance(thing, CodeType):
         return [thing.co_code.hex(), thing.co_names, *map(_inside, thing.co_consts)]
+    if isinstance(thing, FunctionType | np.ndarray):
+        return _inside(thing)
     return label(thing)
 
 

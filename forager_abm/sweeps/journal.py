@@ -6,8 +6,10 @@ each is sound, so whatever a crash leaves beyond that is cut off.
 
 import json
 import os
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from importlib.metadata import version
 from pathlib import Path
 
 import filelock
@@ -22,12 +24,12 @@ PARTS = ("rows", "figures", "failures")
 
 
 class Journal:
-    def __init__(self, out: Path, fingerprint: str) -> None:
+    def __init__(self, out: Path, fingerprint: str, is_search: bool = False) -> None:
         self.folder = out.with_name(f"{out.name}.partial")
         self.identity = {
             "format_version": FORMAT_VERSION,
             "sweep": fingerprint,
-            "code": CODE,
+            "code": CODE + (version("optuna") if is_search else ""),
         }
         self.runs, self.sizes = 0, dict.fromkeys(PARTS, 0)
 
@@ -77,9 +79,10 @@ class Journal:
 
     def begin(self, header: tuple[str, ...]) -> None:
         self.path("progress.json").unlink(missing_ok=True)
+        shutil.rmtree(self.path("networks"), ignore_errors=True)
         for part in PARTS:
             self.path(part).write_bytes(b"")
-        self.append(ChunkResult(0, 0.0, csv_line(header).encode(), b"", b""))
+        self.append(ChunkResult(0, 0.0, csv_line(header).encode(), b"", b"", {}))
 
     def append(self, result: ChunkResult) -> None:
         for part in PARTS:
@@ -89,6 +92,8 @@ class Journal:
                     file.flush()
                     os.fsync(file.fileno())
                 self.sizes[part] += len(data)
+        for run, network in result.networks.items():
+            network.save(self.path("networks") / str(run))
         self.runs += result.runs
         progress = self.identity | {"runs": self.runs, "sizes": self.sizes}
         write_text(self.path("progress.json"), json.dumps(progress))

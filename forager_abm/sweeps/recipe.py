@@ -1,94 +1,88 @@
-"""From a setting to a run's parameters, with every file that it names already read.
-
-A recipe travels to the workers, who therefore need no disk.
-"""
+"""How a setting becomes a run, and a run its rows. A recipe travels to the workers."""
 
 import os
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from forager_abm.core.checkpoints import SHIPPED, load_checkpoint
-from forager_abm.core.loading import FileClass, find_brain, find_world, names_a_file
-from forager_abm.core.offers import needs_of
-from forager_abm.core.params.composing import listed_brains, params_class, run_params
-from forager_abm.core.params.keywords import keywords_of
-from forager_abm.core.params.runs import RunParams
+from forager_abm.core.params.declaring import did_you_mean
 from forager_abm.files import inert
-from forager_abm.training.params import Training, training_class
+from forager_abm.sweeps.designs import Design, Setting
+from forager_abm.sweeps.named_files import NamedFiles
+from forager_abm.sweeps.own_code import OwnCode
+from forager_abm.sweeps.spec import Spec
 
-TRAIN = "train."
+
+class Outcome(NamedTuple):
+    rows: str
+    figures: list[float]  # the run's summary
+    failure: str = ""
+    network: Any = None  # the checkpoint that it trained, if that is to be kept
 
 
 @dataclass
+class Forecast:
+    """What checking the settings has shown of the runs."""
+
+    rows: int = 1  # at most, in one run
+    is_slow: bool = False
+    warnings: dict[Any, None] = field(default_factory=dict)  # each one's text and category
+
+
 class Recipe:
-    world: Any  # a name, a class, or a file's class with its text
-    fixed: dict[str, Any]
-    files: dict[tuple[str, str], Any] = field(default_factory=dict)  # by parameter and name
-    keywords: set[str] = field(default_factory=set)  # those that only some of the brains take
+    """There is one kind for our worlds, and one for any Mesa model."""
 
-    def read_files(self, parameter: str, value: Any, folder: Path) -> None:
-        """Read whatever files this value names."""
-        task = params_class(world := find_world(self.world))
-        if parameter == "brain":
-            for name in filter(names_a_file, listed_brains(value)):
-                self.files[parameter, name] = read_class(name, folder)
-        elif isinstance(value, str | os.PathLike):
-            name, found = os.fspath(value), None
-            if parameter in task.files:
-                found = task.read_file(parameter, name, _find(name, folder))
-            elif parameter == "checkpoint":
-                found = load_checkpoint(
-                    name if value in SHIPPED else Path(_find(name, folder)), world
-                )
-            if found is not None:
-                self.files[parameter, name] = found
+    subject: Any  # the world or model
+    title: str  # what messages call it
+    sources: list[str] | None = None  # the text of a model's files
+    unset = "None"  # how None is written
+    outputs: tuple[str, ...]  # the columns after the varied parameters, and
+    figures: tuple[str, ...]  # those of the summary. `check` works both out
 
-    def brain_classes(self, value: Any) -> list[type]:
-        world = find_world(self.world)
-        return [find_brain(kind, world) for kind in self._open("brain", value)]
+    def __init__(self, spec: Spec, is_apart: bool) -> None:
+        self.fixed, self.record, self.timeout = spec.fixed, spec.record, spec.timeout
+        self.is_apart = is_apart  # whether runs get a process of their own
+        self.files = NamedFiles()
+        self.companions: list[type] = []  # classes that the subject uses, but may not name
+        self.kinds: dict[str, type | None] = {}  # each parameter's kind of number, as in `Design`
 
-    def prepare(self, setting: dict[str, Any]) -> tuple[RunParams, Training | None]:
-        """A run's parameters, and the training that its network needs first, if any."""
+    def spelling(self, name: str) -> str:
+        """The parameter that a name in the sweep file stands for."""
+        alike = [known for known in self.kinds if known.lower() == name.lower()]
+        if name not in alike and len(alike) != 1:
+            raise ValueError(f"{self.title} has no parameter {name}{self.hint(name)}")
+        return name if name in alike else alike[0]
+
+    def hint(self, name: str) -> str:
+        return did_you_mean(name, self.kinds)
+
+    def check(self, spec: Spec, design: Design, folder: Path) -> Forecast:
+        """Raise what can be known to be wrong before any run."""
+        raise NotImplementedError
+
+    def prepare(self, setting: Setting) -> Any:
+        """Whatever all the replicates of a setting need."""
+        raise NotImplementedError
+
+    def carry_out(self, prepared: Any, seed: int, keys: list[Any]) -> Outcome:
+        """One run. Its rows begin with the `keys`."""
+        raise NotImplementedError
+
+    def own_code(self, *settings: Setting) -> OwnCode:
+        return OwnCode([self.subject, self.companions, self.fixed, *settings])
+
+    def labels(self, setting: Setting, names: tuple[str, ...]) -> list[str]:
+        """A cell for each name. It is empty where a hand-picked setting leaves the default."""
         given = self.fixed | setting
-        values = {name: self._open(name, given[name]) for name in given if TRAIN not in name}
-        trained = {name.removeprefix(TRAIN): given[name] for name in given if TRAIN in name}
-        if self.keywords and "brain" in given:
-            taken = {
-                name for cls in self.brain_classes(given["brain"]) for name in keywords_of(cls)
-            }
-            values = {name: values[name] for name in values if name not in self.keywords - taken}
-        if not trained:
-            return run_params(self.world, **values), None
-        if values.get("checkpoint"):
-            raise ValueError("give a checkpoint or train. settings, not both")
-        params = run_params(self.world, **{"brain": "recurrent"} | values | {"checkpoint": False})
-        if not any("checkpoint" in needs_of(brain) for brain in params.brain_classes):
-            return params, None
-        return params, training_class(self.world).of(params.task() | trained)
-
-    def _open(self, parameter: str, value: Any) -> Any:
-        if parameter == "brain":
-            return [self.files.get(("brain", kind), kind) for kind in listed_brains(value)]
-        if isinstance(value, str | os.PathLike):
-            return self.files.get((parameter, os.fspath(value)), value)
-        return value
+        return [label(given[name], self.unset) if name in given else "" for name in names]
 
 
-def read_class(name: str, folder: Path) -> FileClass:
-    return FileClass.read(name, _find(name.rpartition(":")[0], folder))
-
-
-def _find(name: str, folder: Path) -> str:
-    return str(folder / name) if (folder / name).exists() else name
-
-
-def label(value: Any) -> str:
+def label(value: Any, unset: str = "drawn") -> str:
     """A value as the command line takes it, in a form that stays text in a spreadsheet."""
     if isinstance(value, list | tuple):
-        return ",".join(map(label, value))
-    if isinstance(value, type):
-        return value.__name__
+        return ",".join(label(item, unset) for item in value)
+    if callable(value) and hasattr(value, "__name__"):
+        return str(value.__name__)
     if isinstance(value, str | os.PathLike):
         return inert(os.fspath(value))
-    return "drawn" if value is None else str(value)
+    return unset if value is None else str(value)

@@ -12,6 +12,7 @@ import numpy as np
 from forager_abm.core import results
 from forager_abm.core.run import Run
 
+KEYS = ("run", "replicate", "seed")  # every row begins with these
 MAX_TEXTS = 20_000
 
 

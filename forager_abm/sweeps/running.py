@@ -3,8 +3,8 @@
 import csv
 import sys
 from collections.abc import Mapping
-from contextlib import closing
-from itertools import islice
+from contextlib import ExitStack, closing
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -14,6 +14,7 @@ from tqdm import tqdm
 
 from forager_abm.core.params.declaring import document
 from forager_abm.files import PathLike, refuse_to_overwrite
+from forager_abm.sweeps.apart import dismiss
 from forager_abm.sweeps.executors import chunk_results
 from forager_abm.sweeps.journal import Journal
 from forager_abm.sweeps.plan import Plan
@@ -21,7 +22,7 @@ from forager_abm.sweeps.reports import is_finished, rebuild_reports, reports_bes
 from forager_abm.sweeps.spec import Spec, read_sweep_file
 
 MAX_WORKERS = 1024
-FAILURES_SHOWN = 5
+FAILURES_SHOWN = 10
 
 type Source = PathLike | Mapping[str, Any]
 
@@ -50,10 +51,13 @@ def sweep(
 
     With `out`, the files are kept, and the same call carries on after an interruption.
     """
+    read = _spec_of(source or {}, spec)
+    if out is None and read[0].keep_networks:
+        raise ValueError("keep_networks needs out, beside which the networks are kept")
     with TemporaryDirectory() as scratch:
         path = Path(out or Path(scratch, "sweep.csv"))
         try:
-            sweep_to_csv(source or {}, path, workers, scheduler, force, progress, **spec)
+            _carry_out(*read, path, workers, scheduler, force, progress)
         except FailedRunsError as error:
             error.results, error.failures = _read(path), _read(reports_beside(path).failures)
             raise
@@ -77,50 +81,72 @@ def sweep_to_csv(
     **spec: Any,
 ) -> None:
     """The same, without ever holding the rows in memory."""
+    _carry_out(*_spec_of(source, spec), out, workers, scheduler, force, progress)
+
+
+def _carry_out(
+    given: Spec,
+    folder: Path,
+    text: str | None,
+    out: Path,
+    workers: int | None,
+    scheduler: str | None,
+    force: bool,
+    progress: bool,
+) -> None:
     if workers is not None and not 1 <= workers <= MAX_WORKERS:
         raise ValueError(f"workers must be from 1 to {MAX_WORKERS}, not {workers}")
-    if isinstance(source, Mapping):
-        plan, text = Plan(Spec(**{**source, **spec}), Path()), None
-    else:
-        contents, text = read_sweep_file(source)
-        plan = Plan(Spec(**contents | spec), Path(source).parent)
     out = out.resolve() if out.is_symlink() else out
     refuse_to_overwrite(out, force=True)
-    reports, journal = reports_beside(out), Journal(out, plan.fingerprint)
-
-    if not force and is_finished(plan, out, reports):
-        journal.tidy()
-        rebuild_reports(plan, journal, out, reports)
-        print(f"{out} is already finished: nothing to do", file=sys.stderr)
-    else:
-        with journal.locked():
+    reports, run = reports_beside(out), partial(chunk_results, workers=workers, scheduler=scheduler)
+    with ExitStack() as cleanup:
+        cleanup.callback(dismiss)
+        plan = Plan(given, folder)
+        journal = Journal(out, plan.fingerprint, plan.spec.design == "search")
+        if not force and is_finished(plan, out, reports):
+            journal.tidy()
+            rebuild_reports(plan, journal, out, reports, run)
+            print(f"{out} is already finished: nothing to do", file=sys.stderr)
+        else:
+            cleanup.enter_context(journal.locked())
             refuse_to_overwrite(out, force)
             if not journal.resume(force):
                 for path in reports:
-                    refuse_to_overwrite(path, force)
-                journal.begin(plan.header)
-            _work(plan, journal, workers, scheduler, progress)
+                    refuse_to_overwrite(path, force, folder=path == reports.networks)
+                journal.begin((*plan.keys, *plan.recipe.outputs))
+            _work(plan, journal, run, progress)
             refuse_to_overwrite(out, force)
-            write_reports(plan, journal, text, reports)
+            write_reports(plan, journal, text, reports, run)
             journal.path("rows").replace(out)
     if reports.failures.exists():
         raise FailedRunsError(_describe_failures(reports.failures))
 
 
-def _work(
-    plan: Plan, journal: Journal, workers: int | None, scheduler: str | None, progress: bool
-) -> None:
+def _spec_of(source: Source, keywords: dict[str, Any]) -> tuple[Spec, Path, str | None]:
+    """The sweep, the folder in which its paths begin, and its file's text."""
+    if isinstance(source, Mapping):
+        return Spec(**{**source, **keywords}), Path(), None
+    contents, text = read_sweep_file(source)
+    return Spec(**contents | keywords), Path(source).parent, text
+
+
+def _work(plan: Plan, journal: Journal, run: Any, progress: bool) -> None:
+    if plan.spec.design == "search":
+        plan.design.hear(journal.path("figures").read_bytes())
     bar = tqdm(None, "Sweep", plan.runs, initial=journal.runs, unit="run", disable=not progress)
-    with bar, closing(chunk_results(plan, journal.runs, workers, scheduler)) as results:
+    with bar, closing(run(plan, first=journal.runs)) as results:
         for result in results:
             journal.append(result)
             bar.update(result.runs)
 
 
 def _describe_failures(path: Path) -> str:
+    """One line for each different error, since replicates tend to fail alike."""
+    count, lines = 0, dict[str, str]()
     with path.open(encoding="utf-8", newline="") as file:
-        rows = csv.DictReader(file)
-        shown = list(islice(rows, FAILURES_SHOWN))
-        count = len(shown) + sum(1 for _ in rows)
-    lines = (", ".join(f"{name} = {value}" for name, value in row.items()) for row in shown)
-    return "\n  ".join([f"{count} of the runs failed, and the rest are kept:", *lines])
+        for row in csv.DictReader(file):
+            count += 1
+            if len(lines) < FAILURES_SHOWN:
+                line = ", ".join(f"{name} = {value}" for name, value in row.items())
+                lines.setdefault(row["error"], line)
+    return "\n  ".join([f"{count} of the runs failed, and the rest are kept:", *lines.values()])

@@ -1,0 +1,157 @@
+"""From its name to a Mesa model's class, and from parameters and a seed to an instance."""
+
+import copy
+import inspect
+import runpy
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import Any, get_args, get_type_hints
+
+import mesa
+from mesa.experimental.scenarios import Scenario
+
+from forager_abm.core.blaming import describe_failure
+from forager_abm.core.loading import MAX_SOURCE_BYTES, names_a_file
+from forager_abm.core.model import ForagerModel
+from forager_abm.files import read_text
+from forager_abm.sweeps.named_files import find
+from forager_abm.sweeps.own_code import is_users
+
+SEEDS = ("rng", "seed")
+
+
+def find_model(given: Any, folder: Path) -> tuple[Any, list[str]]:
+    """The class, and if it is in a file, the text of that and of those beside it that it imports."""
+    found, sources = given, []
+    if isinstance(given, str):
+        given = given.strip()
+        place, _, name = given.rpartition(":")
+        if not place:
+            raise ValueError(f"model: write file.py:ClassName or module:ClassName, not {given!r}")
+        if is_file := names_a_file(given):
+            sources.append(read_text(place := find(place, folder), MAX_SOURCE_BYTES))
+        try:
+            with _importing_from(Path(place).parent if is_file else folder) as beside:
+                members = runpy.run_path(place) if is_file else vars(resolve_name(place))
+        except (Exception, SystemExit) as error:
+            raise ValueError(f"model {given} raised {describe_failure(error)}") from error
+        sources += [read_text(file, MAX_SOURCE_BYTES) for file in beside if is_file]
+        if (found := members.get(name)) is None:
+            found = None if is_file else getattr(sys.modules.get(place), name, None)
+        if found is None:
+            raise ValueError(f"model {given}: {place} has no class {name}")
+    if not (isinstance(found, type) and issubclass(found, mesa.Model)):
+        raise ValueError(f"model must be a subclass of mesa.Model, not {given!r:.80}")
+    return found, sources
+
+
+@contextmanager
+def _importing_from(folder: Path) -> Iterator[list[str]]:
+    """Lists the files imported from there. They are forgotten, so that an edit takes effect."""
+    before, files, folder = set(sys.modules), list[str](), folder.resolve()
+    sys.path.insert(0, str(folder))
+    caches, sys.dont_write_bytecode = sys.dont_write_bytecode, True  # those miss a quick edit
+    try:
+        yield files
+    finally:
+        sys.path.remove(str(folder))
+        sys.dont_write_bytecode = caches
+        for name in sorted(filter(is_users, sys.modules.keys() - before)):
+            file = getattr(sys.modules[name], "__file__", None) or ""
+            if file.endswith(".py") and Path(file).is_relative_to(folder):
+                files.append(file)
+                del sys.modules[name]
+
+
+class Maker:
+    """Hands each parameter to the model's constructor or to its `Scenario`, whichever takes it."""
+
+    def __init__(self, model: Any, example: dict[str, Any]) -> None:
+        """`example` has a value for each parameter that the sweep sets."""
+        self.model, self.scenario, self.defaults = model, Scenario, dict[str, Any]()
+        keywords, self.takes_any = _keywords(model)
+        self.takes_scenario = "scenario" in keywords and not issubclass(model, ForagerModel)
+        self.seed_name = next((name for name in SEEDS if name in keywords), None)
+        if not self.seed_name and not self.takes_scenario:
+            if not self.takes_any:
+                raise ValueError(
+                    f"{model.__name__} takes no seed, so no run could be repeated: give its "
+                    "__init__ the keyword rng=None, and call super().__init__(rng=rng)"
+                )
+            self.seed_name = "rng"
+        self.kinds = {name: _kind(one.annotation, one.default) for name, one in keywords.items()}
+        if self.takes_scenario:
+            lower = {name.lower(): value for name, value in example.items()}
+            own = {name: lower[name.lower()] for name in keywords if name.lower() in lower}
+            self._meet_scenario(keywords["scenario"], own)
+        for name in (*SEEDS, "scenario"):
+            self.kinds.pop(name, None)
+
+    def _meet_scenario(self, keyword: inspect.Parameter, own: dict[str, Any]) -> None:
+        """Mesa's examples name theirs nowhere, so a model is made to see which it takes."""
+        if keyword.default is keyword.empty:
+            hints = keyword.annotation, *get_args(keyword.annotation)
+            named = [one for one in hints if isinstance(one, type) and issubclass(one, Scenario)]
+            usual, self.takes_any = (*named, Scenario)[0](), not named
+        else:
+            try:
+                usual = self.model(**copy.deepcopy(own)).scenario
+            except Exception as error:
+                raise ValueError(
+                    f"{self.model.__name__} raised {describe_failure(error)}"
+                ) from error
+            self.takes_any = False
+        self.scenario = cls = type(usual)
+        values = {name: value for name, value in usual if name not in SEEDS}
+        self.defaults = {
+            name: one for name, one in values.items() if one is not getattr(cls, name, self)
+        }
+        for base in cls.__mro__[: cls.__mro__.index(Scenario)]:
+            body = {name: one for name, one in vars(base).items() if not hasattr(one, "__get__")}
+            values = body | dict.fromkeys(inspect.get_annotations(base)) | values
+        hints = {
+            name: hint
+            for base in cls.__mro__[::-1]
+            for name, hint in inspect.get_annotations(base).items()
+        }
+        kinds = {
+            name: _kind(hints.get(name), one)
+            for name, one in values.items()
+            if not name.startswith("_") and name not in self.kinds
+        }
+        self.keywords, self.kinds = set(self.kinds), self.kinds | kinds
+
+    def make(self, values: dict[str, Any], seed: int) -> Any:
+        keywords = values | ({self.seed_name: seed} if self.seed_name else {})
+        if self.takes_scenario:
+            inside = {name: keywords.pop(name) for name in values if name not in self.keywords}
+            keywords["scenario"] = self.scenario(rng=seed, **copy.deepcopy(self.defaults) | inside)
+        return self.model(**keywords)
+
+
+def _keywords(model: Any) -> tuple[dict[str, inspect.Parameter], bool]:
+    """What the constructor names, with its bases' if it has `**keywords`; and if more may pass."""
+    found: dict[str, inspect.Parameter] = {}
+    for base in model.__mro__[: model.__mro__.index(mesa.Model)]:
+        if method := vars(base).get("__init__"):
+            _, *parameters = inspect.signature(method).parameters.values()
+            try:
+                hints = get_type_hints(method)
+            except NameError:  # a name that only a type checker imports
+                hints = {}
+            for one in parameters:
+                if one.kind not in (one.VAR_KEYWORD, one.VAR_POSITIONAL):
+                    found.setdefault(one.name, one.replace(annotation=hints.get(one.name)))
+            if not any(one.kind is one.VAR_KEYWORD for one in parameters):
+                return found, False
+    return found, True
+
+
+def _kind(hint: Any, default: Any) -> type | None:
+    """A default such as 0 does not say that fractions are wrong, so then the range decides."""
+    if hint in (int, "int"):
+        return int
+    return float if hint in (float, "float") or isinstance(default, float) else None

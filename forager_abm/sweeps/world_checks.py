@@ -1,0 +1,103 @@
+"""Finds what is wrong with a sweep of a world before any run: bad values, limits, idle parameters."""
+
+import warnings
+from contextlib import suppress
+from typing import Any
+
+from forager_abm.core.blaming import UserCodeError
+from forager_abm.core.compiling import is_compiled
+from forager_abm.core.loading import find_world, label_of
+from forager_abm.core.offers import is_built_in, may_read
+from forager_abm.core.params.composing import CheckpointWarning, default_brain, listed_brains
+from forager_abm.core.params.runs import RunParams
+from forager_abm.core.run import Run
+from forager_abm.sweeps import trials
+from forager_abm.sweeps.designs import Design, Setting
+from forager_abm.sweeps.named_files import TRAIN
+from forager_abm.sweeps.recipe import Forecast
+
+SLOW_SECONDS = 10
+MOST_CORNERS = 500
+
+
+class Survey:
+    """Tries each value alone, and the extremes together."""
+
+    def __init__(self, recipe: Any, design: Design) -> None:
+        self.recipe, self.forecast = recipe, Forecast()
+        self.brains: dict[type, None] = {}
+        self.is_mixed = self.trains = False
+        given = [*design.names, *recipe.fixed]
+        # Those that have mattered in no setting so far, with the reasons.
+        self.idle: dict[str, dict[str, None]] = {
+            name: {}
+            for name in given
+            if name in design.names or name in recipe.keywords or name.startswith(TRAIN)
+        }
+        with warnings.catch_warnings(
+            record=True, action="always", category=CheckpointWarning
+        ) as caught:
+            for setting in trials.singles(design.values):
+                self._look_at(setting)
+            for setting in trials.corners(design, MOST_CORNERS):
+                self._look_at(setting, is_corner=True)
+        self.forecast.warnings = dict.fromkeys((str(one.message), one.category) for one in caught)
+        if trials.choice_count(design) <= MOST_CORNERS:  # or else it may matter in one not tried
+            for name, reasons in self.idle.items():
+                how = "varied" if name in design.names else "given"
+                why = "; ".join(list(reasons)[:4])
+                raise ValueError(f"{name} is {how}, but can matter in none of the settings: {why}")
+        if recipe.keeps_networks and not self.trains:
+            raise ValueError("keep_networks is set, but no run trains one: add a train. setting")
+
+    def _look_at(self, setting: Setting, is_corner: bool = False) -> None:
+        recipe, forecast = self.recipe, self.forecast
+        given = recipe.fixed | setting
+        brains = listed_brains(given["brain"]) if "brain" in given else []
+        if has_hand_in := any(map(recipe.is_hand_in, brains)):  # which must not run here
+            stand_in = default_brain(find_world(recipe.subject))
+            setting = setting | {"brain": [stand_in if recipe.is_hand_in(b) else b for b in brains]}
+        params, training = recipe.parameters(setting)
+        classes = params.world_class, *params.brain_classes
+        is_ours = all(map(is_built_in, classes))
+        if is_corner and not training and not has_hand_in and (is_ours or not recipe.timeout):
+            with recipe.own_code(setting).afresh(), suppress(UserCodeError):  # only its runs fail
+                Run(params.but(episodes=1), 0)
+        self.brains |= dict.fromkeys(() if has_hand_in else params.brain_classes)
+        self.is_mixed |= len(set(brains or params.brain)) > 1
+        self.trains |= training is not None
+        forecast.is_slow |= self.trains or _most_seconds(params) > SLOW_SECONDS
+        rows = params.foragers * (params.episodes if recipe.record == "episode" else 1)
+        forecast.rows = max(forecast.rows, rows)
+        if names := self.idle.keys() & given.keys():
+            unused = _unused(params, names, training is not None)
+            for name in names:
+                if name in unused and (not has_hand_in or name.startswith(TRAIN)):
+                    self.idle[name][unused[name]] = None
+                else:
+                    del self.idle[name]
+
+
+def _unused(params: RunParams, names: set[str], trains: bool) -> dict[str, str]:
+    """Why each parameter that cannot matter in this run cannot."""
+    unused, brains = params.unused(), " and ".join(map(label_of, dict.fromkeys(params.brain)))
+    for name in names:
+        if name.startswith(TRAIN):
+            own = name.removeprefix(TRAIN)
+            if not trains:
+                unused[name] = f"{brains} is not a network, so nothing is trained"
+            elif own in params.task_names and own in unused:
+                unused[name] = unused[own]
+        elif name not in params.values:
+            unused[name] = f"{brains} does not take it"
+    return unused
+
+
+def _most_seconds(params: RunParams) -> float:
+    """A rough ceiling on one run's time."""
+    step = 1e-7
+    if not all(map(is_compiled, (params.world_class, *params.brain_classes))):
+        step = 5e-5
+    elif any(is_built_in(brain) and may_read(brain, "features") for brain in params.brain_classes):
+        step = 5e-6
+    return step * params.episodes * params.max_steps_per_episode * params.foragers

@@ -1,0 +1,159 @@
+"""Runs of foragers in a world, at full speed and without Mesa."""
+
+import warnings
+from collections.abc import Iterable
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from forager_abm.core import results
+from forager_abm.core.isolation import restore
+from forager_abm.core.loading import brain_names, find_brain, find_world, names_a_file, world_name
+from forager_abm.core.offers import brain_columns, needs_of
+from forager_abm.core.params.composing import (
+    CheckpointWarning,
+    default_brain,
+    listed_brains,
+    params_class,
+    run_params,
+)
+from forager_abm.core.params.declaring import did_you_mean
+from forager_abm.core.params.keywords import keywords_of
+from forager_abm.core.params.runs import RunParams
+from forager_abm.core.run import Run
+from forager_abm.core.testing import run_tests
+from forager_abm.sweeps.apart import StoppedError, call_apart
+from forager_abm.sweeps.designs import Design, Setting
+from forager_abm.sweeps.named_files import TRAIN, read_class
+from forager_abm.sweeps.recipe import Forecast, Outcome, Recipe
+from forager_abm.sweeps.rows import episode_lines, figures_of, summary_lines
+from forager_abm.sweeps.spec import Spec
+from forager_abm.sweeps.world_checks import Survey
+from forager_abm.training.params import Training, training_class
+
+type Prepared = tuple[RunParams, Training | None]
+
+
+class WorldRecipe(Recipe):
+    unset = "drawn"
+
+    def __init__(self, spec: Spec, folder: Path, is_apart: bool) -> None:
+        super().__init__(spec, is_apart)
+        self.subject = read_class(spec.world, folder) if names_a_file(spec.world) else spec.world
+        self.test_episodes, self.keeps_networks = spec.test_episodes, spec.keep_networks
+        world = find_world(self.subject)
+        self.title = f"the {world_name(world)} world"
+        self.files.read(spec, folder, world)
+        self.kinds = number_kinds(params_class(world, RunParams))
+        if any(name.startswith(TRAIN) for name in spec.names()):
+            training = number_kinds(training_class(world))
+            self.kinds |= {TRAIN + name: kind for name, kind in training.items()}
+        self.keywords: set[str] = set()  # the parameters that only some brains take
+        self.brain_columns: dict[str, None] = {}
+        self._meet_brains(spec, world)
+
+    def _meet_brains(self, spec: Spec, world: type) -> None:
+        """Note the brains' keywords and columns. A hand-in runs apart even for that."""
+        given = [self.files.opened({"brain": one})["brain"] for one in spec.values_of("brain")]
+        brains = [brain for listed in given for brain in listed]
+        restore(cls for cls in (self.subject, *brains) if isinstance(cls, type))
+        has_keywords = not self.kinds.keys() >= set(spec.names())
+        for brain in [*brains, *(brain_names(world) if has_keywords else ())]:
+            describe, keywords = partial(_describe, self.subject, brain), {}
+            if not self.is_hand_in(brain):
+                keywords, _ = describe()
+            elif has_keywords or self.record == "episode":
+                with suppress(StoppedError):  # its runs will say why
+                    keywords, columns = call_apart(self.own_code().pack(describe), self.timeout)
+                    self.brain_columns |= dict.fromkeys(columns)
+            self.keywords |= keywords.keys() - self.kinds.keys()
+            self.kinds = keywords | self.kinds
+
+    def is_hand_in(self, brain: Any) -> bool:
+        return self.is_apart and names_a_file(brain)
+
+    def hint(self, name: str) -> str:
+        training = (TRAIN + one for one in training_class(self.subject).model_fields)
+        exact = {one: one for one in training if one == TRAIN + name}
+        return did_you_mean(TRAIN + name, exact) or super().hint(name)
+
+    def check(self, spec: Spec, design: Design, folder: Path) -> Forecast:
+        survey, world = Survey(self, design), find_world(self.subject)
+        self.figures = *results.summary_columns(world), *["test_reward"] * bool(self.test_episodes)
+        self.outputs = "forager", *self.figures, *["forager_brain"] * survey.is_mixed
+        if self.record == "episode":
+            columns = results.history_columns(world, survey.brains, survey.is_mixed)
+            self.outputs = tuple(dict.fromkeys([*columns, *self.brain_columns]))
+        self.trains = survey.trains
+        return survey.forecast
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """A worker imports torch before any run's clock starts."""
+        vars(self).update(state)
+        if state.get("trains"):
+            _trainer()
+
+    def prepare(self, setting: Setting) -> Prepared:
+        """The check has given the warnings already."""
+        with warnings.catch_warnings(action="ignore", category=CheckpointWarning):
+            return self.parameters(setting)
+
+    def parameters(self, setting: Setting) -> Prepared:
+        """A run's parameters, and the training that its network needs first, if any."""
+        values, world = self.files.opened(self.fixed | setting), find_world(self.subject)
+        trained = {
+            name.removeprefix(TRAIN): values.pop(name)
+            for name in list(values)
+            if name.startswith(TRAIN)
+        }
+        if trained and values.get("checkpoint"):
+            raise ValueError("give a checkpoint or train. settings, not both")
+        if trained:
+            values = {"brain": "recurrent"} | values | {"checkpoint": False}
+        if not self.keywords.isdisjoint(values):
+            usual = getattr(values.get("checkpoint"), "brain", None) or default_brain(world)
+            brains = [find_brain(one, world) for one in listed_brains(values.get("brain", usual))]
+            for name in self.keywords.difference(*map(keywords_of, brains)):
+                values.pop(name, None)
+        params = run_params(world, **values)
+        if trained and any("checkpoint" in needs_of(brain) for brain in params.brain_classes):
+            return params, training_class(world).of(params.task() | trained)
+        return params, None
+
+    def carry_out(self, prepared: Prepared, seed: int, keys: list[Any]) -> Outcome:
+        params, training = prepared
+        if training:
+            trained = _trainer()(params.world_class, seed=seed, progress=False, **training.given())
+            with warnings.catch_warnings(action="ignore", category=CheckpointWarning):
+                params = params.but(checkpoint=trained.checkpoint)
+        run = Run(params, seed, judged=True)
+        run.advance()
+        summary = results.summary(run)
+        if self.test_episodes:
+            rewards = run_tests(run, self.test_episodes)["reward"].mean(axis=0).tolist()
+            for row, reward in zip(summary, rewards, strict=True):
+                row["test_reward"] = reward
+        if self.record == "episode":
+            rows = episode_lines(keys, run, self.outputs)
+        else:
+            rows = summary_lines(keys, run, summary, self.outputs)
+        network = params.checkpoint if training and self.keeps_networks else None
+        return Outcome(rows, figures_of(summary, self.figures), network=network)
+
+
+def number_kinds(params: Any) -> dict[str, type | None]:
+    fields = params.model_fields.items()
+    return {name: int if one.annotation in (int, int | None) else float for name, one in fields}
+
+
+def _describe(world: Any, brain: Any) -> tuple[dict[str, type | None], Iterable[str]]:
+    """The parameters of a run with this brain, and the brain's columns."""
+    cls = find_brain(brain, world := find_world(world))
+    return number_kinds(params_class(world, RunParams, (cls,))), list(brain_columns(cls))
+
+
+def _trainer() -> Any:
+    from forager_abm.training.training import train
+
+    return train
