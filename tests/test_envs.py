@@ -3,8 +3,11 @@ import numpy as np
 import pytest
 import stable_baselines3
 from gymnasium.utils.env_checker import check_env
-from pettingzoo.test import parallel_api_test, parallel_seed_test
+from pettingzoo.test import api_test, parallel_api_test, parallel_seed_test
+from pettingzoo.utils import parallel_to_aec
+from stable_baselines3.common.env_util import make_vec_env
 
+from forager_abm import names
 from forager_abm.envs.parallel import parallel_env
 from tests.helpers import RIGHT, UP
 
@@ -57,3 +60,38 @@ def test_stable_baselines_learns(name, world):
     model = stable_baselines3.PPO("MlpPolicy", env, 3e-3, 256, gamma=0.8, seed=0, device="cpu")
     rewards = model.learn(3072).env.envs[0].get_episode_rewards()
     assert np.mean(rewards[-10:]) > np.mean(rewards[:10]) + 2
+
+
+@pytest.mark.parametrize("world", names.WORLDS)
+def test_stable_baselines_takes_the_id_and_gets_frames(world):
+    name = f"forager_abm.envs:forager/{world.capitalize()}-v0"
+    stable_baselines3.PPO(
+        "MlpPolicy", name, n_steps=8, batch_size=8, n_epochs=1, device="cpu"
+    ).learn(8)
+    envs = make_vec_env(name, 2)
+    envs.reset()
+    frame = envs.get_images()[0]
+    assert frame.dtype == np.uint8 and frame.shape[2] == 3 and frame.std() > 0
+
+
+def test_a_frame_shows_the_forager_where_it_is():
+    env = make("Grid", map="S.F\n", render_mode="rgb_array")
+    env.reset()
+    env.step(RIGHT)
+    assert env.render()[80, [80, 240, 400]].tolist() == [[255] * 3, [0, 0, 255], [50, 180, 50]]
+
+
+def test_options_are_the_worlds_parameters_for_one_episode():
+    env = make("Grid", map="S.F\n")
+    assert env.reset(options={"start": "1,0", "food_reward": 5})[0] == 1
+    assert env.step(RIGHT)[1] == 5
+    assert env.reset()[0] == 0
+    for options in ({"strat": "1,0"}, {"alpha": 1}, {"map": "SF\n"}):
+        with pytest.raises(ValueError, match="strat|alpha|cannot change"):
+            env.reset(options=options)
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize("world", names.WORLDS)
+def test_pettingzoos_turn_by_turn_checks(world):
+    api_test(parallel_to_aec(parallel_env(world, foragers=3, max_steps_per_episode=60)), 200)
