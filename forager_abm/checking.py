@@ -155,7 +155,7 @@ def _senses(env: Environment, size: tuple[int, ...] | None) -> list[Any]:
             seen.append(state := world.state(forager))
             _require(
                 is_whole(state) and 0 <= state < world.states,
-                f"state gave {state!r}, which is not a whole number from 0 to {world.states - 1}",
+                f"state gave {state}, which is not a whole number from 0 to {world.states - 1}",
             )
         if size is not None:
             seen.append(features := np.array(world.features(forager)))

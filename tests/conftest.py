@@ -1,8 +1,11 @@
+import os
+
 import pytest
 from hypothesis import HealthCheck, settings
 
 from forager_abm.cli import main
 
+os.environ.setdefault("OMP_NUM_THREADS", "1")  # tests run side by side, and small networks crawl
 settings.register_profile(
     "quick",
     derandomize=True,

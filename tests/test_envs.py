@@ -87,7 +87,7 @@ def test_options_are_the_worlds_parameters_for_one_episode():
     assert env.step(RIGHT)[1] == 5
     assert env.reset()[0] == 0
     for options in ({"strat": "1,0"}, {"alpha": 1}, {"map": "SF\n"}):
-        with pytest.raises(ValueError, match="strat|alpha|cannot change"):
+        with pytest.raises(ValueError, match=r"strat|alpha|cannot change"):
             env.reset(options=options)
 
 

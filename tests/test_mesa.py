@@ -33,7 +33,10 @@ def test_no_addition_is_skipped(advance, how, monkeypatch):
     if how in ("instance", "agent"):
         owner = model if how == "instance" else first(model)
         owner.step = noting(owner.step)
-    event = noting(lambda: None)
+
+    def event():
+        calls.append(1)
+
     if how == "event":
         model.schedule_recurring(event, mesa.time.Schedule(interval=1.0))
     getattr(model, advance)()

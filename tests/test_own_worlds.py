@@ -61,7 +61,7 @@ def test_gymnasiums_and_pettingzoos_checks():
 
 
 def test_a_network_learns_it_from_the_state_alone(tmp_path):
-    train(Corridor, length=7, steps=60_000, seed=0, out=tmp_path, progress=False, device="cpu")
+    train(Corridor, length=7, steps=250_000, seed=0, out=tmp_path, progress=False, device="cpu")
     model = ForagerModel(world=Corridor, checkpoint=tmp_path, episodes=20, rng=0)
     model.run_model()
     assert model.history.steps.median() == 6

@@ -28,7 +28,8 @@ model, armed = GridModel(episodes=6000, rng=0), False
 model.run_episodes(1)
 def interrupt(*_):
     if armed: raise KeyboardInterrupt
-signal.signal(signal.SIGALRM, interrupt)
+signal.signal(signal.SIGINT, interrupt)
+signal.signal(signal.SIGALRM, lambda *_: signal.raise_signal(signal.SIGINT))
 count = 0
 while model.episode < 6000 and count < 1000:
     try:
@@ -41,7 +42,7 @@ while model.episode < 6000 and count < 1000:
 model.run_episodes()
 whole = GridModel(episodes=6000, rng=0)
 whole.run_episodes()
-assert count > 100 and model.history.equals(whole.history)
+assert count > 100 and model.history.equals(whole.history) and model.steps == whole.steps
 """
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0
 

@@ -74,7 +74,7 @@ def _is_orphan(out: Path) -> bool:
 def _ending_gently() -> Iterator[None]:
     """`kill`, and a cluster's time limit, count as Ctrl-C."""
     try:
-        before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+        before = signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
     except ValueError:  # only the main thread has signals
         yield
         return

@@ -42,8 +42,3 @@ def scenario_values(scenario: Any, rng: Any) -> tuple[dict[str, Any], Any]:
     seed = values.pop("rng", None)
     values.pop("model", None)
     return values, operator.index(seed) if rng is None and isinstance(seed, SupportsIndex) else rng
-
-
-def show_in_layer(layer: Any, array: Any) -> None:
-    """Make this very array a `PropertyLayer`'s data."""
-    vars(layer).update({name: array for name in ("data", "_mesa_data") if name in vars(layer)})

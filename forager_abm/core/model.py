@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from forager_abm import names
-from forager_abm.core import mesa_internals, results
+from forager_abm.core import interrupts, mesa_internals, results
 from forager_abm.core.changing import change
 from forager_abm.core.collecting import EpisodeCollector
 from forager_abm.core.environment import IllegalActionError
@@ -146,12 +146,13 @@ class ForagerModel(mesa.Model):
             last = self.params.episodes if episodes is None else self.episode + episodes
             self._step_until(last, first + (2**62 if cycles is None else cycles))
             return
-        try:
-            self.run.advance(episodes, cycles)
-        finally:
-            mesa_internals.skip_steps(self, self.run.cycles - first)
-            self.running = self.running and not self.run.finished
-            self._catch_up()
+        with interrupts.held(self.run.guard.compiles):
+            try:
+                self.run.advance(episodes, cycles)
+            finally:
+                mesa_internals.skip_steps(self, self.run.cycles - first)
+                self.running = self.running and not self.run.finished
+                self._catch_up()
 
     def _step_until(self, last_episode: int, last_cycle: int) -> None:
         self._episodes_wanted = last_episode

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from forager_abm.core import interrupts
 from forager_abm.core.blaming import UserCodeError
 from forager_abm.core.chance import stream
 from forager_abm.core.compiling.calling import Caller
@@ -106,9 +107,10 @@ class Run:
         if left <= 0 or self.episodes_done >= last:
             return
         block = 1 + 64 // self.params.foragers
+        compiles = self.guard.compiles
         try:
-            with self.guard, Caller(self.cycle, self.guard.compiles) as call:
-                while left > 0:
+            with interrupts.held(compiles), self.guard, Caller(self.cycle, compiles) as call:
+                while left > 0 and not interrupts.is_pending():
                     began = time.perf_counter()
                     if call("run", count := min(block, left), last):
                         return

@@ -71,3 +71,4 @@ class CheckingLower(Lower):
     def init(self) -> None:
         super().init()
         self.context.__class__, self.context.lower = CheckingContext, self
+        self.context.error_model = type(self.context.error_model)(self.context.call_conv)

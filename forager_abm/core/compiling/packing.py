@@ -145,13 +145,6 @@ class Packed:
         return _machine_code().call_method(self, method, arguments)
 
     def unpack(self) -> None:
-        try:
-            self._copy_back()
-        except KeyboardInterrupt:  # half done, the numbers would not match the arrays
-            self._copy_back()
-            raise
-
-    def _copy_back(self) -> None:
         for instance, layout, memory, before in self._structs:
             if memory != before:
                 words, old = layout.struct.unpack(memory), layout.struct.unpack(before)

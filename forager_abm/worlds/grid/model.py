@@ -5,7 +5,6 @@ from functools import cached_property
 from mesa.discrete_space import Cell, CellAgent, OrthogonalVonNeumannGrid, PropertyLayer
 
 from forager_abm.core.forager import Forager
-from forager_abm.core.mesa_internals import show_in_layer
 from forager_abm.core.model import ForagerModel
 from forager_abm.core.params.composing import params_class
 from forager_abm.core.params.declaring import document
@@ -74,9 +73,10 @@ class GridModel(ForagerModel):
     def _show_on(self, grid: OrthogonalVonNeumannGrid) -> None:
         for forager in self.foragers_by_index:
             forager.enter(grid[forager.coordinate])  # type: ignore[attr-defined]
-        view = self.world.terrain.reshape(self.world.height, -1).T
-        view.flags.writeable = False
-        show_in_layer(grid.terrain, view)
+        letters = grid.terrain.data
+        letters.flags.writeable = True
+        letters[:] = self.world.terrain.reshape(self.world.height, -1).T
+        letters.flags.writeable = False  # a change here would not reach the world
 
     def _catch_up(self) -> None:
         super()._catch_up()
