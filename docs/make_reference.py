@@ -15,7 +15,7 @@ from forager_abm.core.params.keywords import keywords_of
 from forager_abm.core.params.runs import RunParams
 from forager_abm.sweeps.spec import Spec
 from forager_abm.training.params import Training, training_class
-from forager_abm.worlds.grid.maps import BUILT_IN
+from forager_abm.worlds.maps import BUILT_IN
 from forager_abm.worlds.patches.analysis.params import AnalysisParams
 from forager_abm.worlds.patches.params import PatchTask
 

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from forager_abm import GridModel
 from forager_abm.core.params.composing import run_params
-from forager_abm.worlds.grid.maps import MAX_BYTES, load_map
+from forager_abm.worlds.maps import MAX_BYTES, load_map
 
 ROWS = ["S.#F", "#...", "#PC."]
 

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from forager_abm.worlds.grid.maps import COIN, FLOOR, FOOD, NO_FOOTING
+from forager_abm.worlds.maps import COIN, FLOOR, FOOD, NO_FOOTING
 
 if TYPE_CHECKING:
     from forager_abm.worlds.grid.rules import Grid

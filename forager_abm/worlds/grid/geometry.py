@@ -4,7 +4,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from forager_abm.worlds.grid.maps import OBSTACLE, GridMap
+from forager_abm.worlds.maps import OBSTACLE, GridMap
 
 DX = np.array([0, 1, 0, -1])
 DY = np.array([-1, 0, 1, 0])

@@ -10,8 +10,8 @@ from forager_abm.core.model import ForagerModel
 from forager_abm.core.params.composing import params_class
 from forager_abm.core.params.declaring import document
 from forager_abm.core.params.runs import RunParams
-from forager_abm.worlds.grid.maps import NO_FOOTING
 from forager_abm.worlds.grid.rules import Grid
+from forager_abm.worlds.maps import NO_FOOTING
 
 
 class GridForager(Forager, CellAgent):

@@ -13,8 +13,8 @@ from forager_abm.ui.panels import Compare, LastMove, Overlays, Panel, YourTurn
 from forager_abm.ui.view import View
 from forager_abm.ui.world_page import WorldPage
 from forager_abm.worlds.grid.geometry import TURNS
-from forager_abm.worlds.grid.maps import BUILT_IN, load_map
 from forager_abm.worlds.grid.page_editor import EditMap, map_of
+from forager_abm.worlds.maps import BUILT_IN, load_map
 
 EDITED = "your own"
 GAMA_FULL_BLUE = 85

@@ -14,7 +14,7 @@ from forager_abm.ui.panels.panel import Panel, Rows
 from forager_abm.ui.session import Session
 from forager_abm.ui.widgets import Outcome
 from forager_abm.ui.world_page import WorldPage
-from forager_abm.worlds.grid.maps import BUILT_IN, COIN, FLOOR, FOOD, START, GridMap, parse_map
+from forager_abm.worlds.maps import BUILT_IN, COIN, FLOOR, FOOD, START, GridMap, parse_map
 
 MAX_SIDE = 50
 MOST_BYTES = 100_000

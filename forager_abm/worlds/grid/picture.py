@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from forager_abm.core.picture import Cells, Disc, Picture, Shape, Text
-from forager_abm.worlds.grid.maps import COIN, FOOD, HOLE, LETTERS, OBSTACLE, PIT, START
+from forager_abm.worlds.maps import COIN, FOOD, HOLE, LETTERS, OBSTACLE, PIT, START
 
 if TYPE_CHECKING:
     from forager_abm.worlds.grid.rules import Grid

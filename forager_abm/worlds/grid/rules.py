@@ -17,8 +17,8 @@ from forager_abm.core.compiling import compiled
 from forager_abm.core.protocols import Row, WorldSetup
 from forager_abm.worlds.grid import editing, picture, table
 from forager_abm.worlds.grid.geometry import TURNS, features_of, neighbours_of
-from forager_abm.worlds.grid.maps import COIN, FLOOR, FOOD, HOLE, LETTERS, PIT
 from forager_abm.worlds.grid.params import GridTask
+from forager_abm.worlds.maps import COIN, FLOOR, FOOD, HOLE, LETTERS, PIT
 
 UP, RIGHT, DOWN, LEFT = range(4)
 

@@ -15,7 +15,7 @@ from forager_abm.core.offers import is_built_in
 from forager_abm.core.solving import tables
 from forager_abm.core.solving.solver import NoOptimumError, TransitionTable, reachable_from
 from forager_abm.worlds.grid.geometry import TURNS
-from forager_abm.worlds.grid.maps import COIN, FOOD, GridMap, check_reachable
+from forager_abm.worlds.maps import COIN, FOOD, GridMap, check_reachable
 
 if TYPE_CHECKING:
     from forager_abm.worlds.grid.rules import Grid

@@ -1,4 +1,4 @@
-"""A grid's layout: where it comes from, and whether a forager can live on it."""
+"""A map of cells: where it comes from, and whether a forager can live on it."""
 
 import os
 from collections.abc import Iterable
@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from forager_abm.files import read_text
-from forager_abm.worlds.grid.map_formats import read_rows, text_of
+from forager_abm.worlds.map_formats import read_rows, text_of
 
 type Place = tuple[int, int]  # x and y, from 0,0 at the top left
 
@@ -113,7 +113,7 @@ def load_map(source: Any, letters: str = LETTERS) -> GridMap:
 
 @cache
 def _built_in(name: str) -> GridMap:
-    return parse_map((Path(__file__).parent / "built_in" / f"{name}.txt").read_text(), name)
+    return parse_map((Path(__file__).parent / "built_in_maps" / f"{name}.txt").read_text(), name)
 
 
 def parse_map(
