@@ -11,13 +11,11 @@ import numpy as np
 from forager_abm import names
 from forager_abm.core import results
 from forager_abm.core.chance import stream
-from forager_abm.core.compiling import compiled
 from forager_abm.core.compiling.portable import is_whole
 from forager_abm.core.environment import Environment
 from forager_abm.core.guarding import Guard
 from forager_abm.core.loading import find_world
 from forager_abm.core.making import make_environment
-from forager_abm.core.offers import is_continuous
 from forager_abm.core.params.composing import CheckpointWarning, run_params
 from forager_abm.core.params.runs import RunParams
 from forager_abm.core.picture import Picture
@@ -44,8 +42,7 @@ def check_world(world: Any, **parameters: Any) -> None:
     """
     cls = find_world(world)
     _check_signatures(cls, "world")
-    brain = _Shaking if is_continuous(cls) else "random"
-    usual = run_params(cls, **{"brain": brain} | parameters)
+    usual = run_params(cls, **{"brain": "random"} | parameters)
     is_settled = "foragers" in parameters or usual.foragers > 1
     for foragers in (usual.foragers,) if is_settled else (1, 2):
         params = _brief(usual, foragers=foragers)
@@ -69,15 +66,6 @@ def check_brain(brain: Any, world: Any = names.DEFAULT_WORLD, **parameters: Any)
     ):
         with _about(f"brain {cls.__name__}"):
             _check_what_it_learnt(_check_two_speeds(_brief(usual, **company)))
-
-
-@compiled
-class _Shaking:
-    def __init__(self, setup: Any) -> None:
-        self.actions, self.rng = setup.actions, setup.rng
-
-    def act(self, observation: Any) -> np.ndarray:
-        return 2 * self.rng.random(self.actions) - 1
 
 
 def _brief(params: RunParams, **changes: Any) -> RunParams:

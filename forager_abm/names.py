@@ -13,7 +13,8 @@ BRAINS = {
     "q-learning": "brains.q_learning:QLearning",
     "sarsa": "brains.sarsa:Sarsa",
     "dyna-q": "brains.dyna_q:DynaQ",
-    "recurrent": "brains.recurrent:Recurrent",
+    "recurrent": "brains.networks:Recurrent",
+    "ppo": "brains.networks:Feedforward",
     "random": "brains.random_choice:RandomChoice",
     "optimal": "brains.optimal:Optimal",
 }
@@ -22,7 +23,9 @@ BRAINS = {
 CHECKPOINTS = {
     "best": "worlds/patches/checkpoints/best",
     "early": "worlds/patches/checkpoints/early",
+    "patches-ppo": "worlds/patches/checkpoints/patches-ppo",
     "grid": "worlds/grid/checkpoints/grid",
+    "grid-ppo": "worlds/grid/checkpoints/grid-ppo",
 }
 
 EXPORTS = {

@@ -10,7 +10,8 @@ from forager_abm.core.checkpoints import load_checkpoint
 from forager_abm.core.loading import find_world
 from forager_abm.training.optimizer import LayerOptimizer
 from forager_abm.training.params import training_class
-from forager_abm.training.ppo import PPO, estimate_advantages
+from forager_abm.training.ppo import estimate_advantages
+from forager_abm.training.trainer import Trainer
 from tests.helpers import FORAGER, first, trained
 
 CPU = torch.device("cpu")
@@ -38,7 +39,7 @@ def test_gae_by_hand():
 
 
 def test_the_grids_limit_reaches_gae_as_no_ending():
-    trainer = PPO(training_class("grid")(worlds=4, max_steps_per_episode=5), 0, CPU)
+    trainer = Trainer(training_class("grid")(worlds=4, max_steps_per_episode=5), 0, CPU)
     trainer.collect()
     assert trainer.rollout.over.all()
     assert not trainer.rollout.terminated.any()
@@ -47,17 +48,17 @@ def test_the_grids_limit_reaches_gae_as_no_ending():
 @pytest.mark.parametrize("separate_critic", [False, True])
 def test_replayed_ratios_are_one_and_no_memory_crosses_episodes(separate_critic):
     trainer, restarts = (
-        PPO(training_class("patches")(separate_critic=separate_critic, **SMALL), 0, CPU),
+        Trainer(training_class("patches")(separate_critic=separate_critic, **SMALL), 0, CPU),
         0,
     )
     for _ in range(4):
         trainer.iterate()
         ended = torch.from_numpy(trainer.rollout.over.copy())
-        batch = trainer.collect()
-        log_probs, _ = trainer.network(batch.inputs, batch.memory)
+        batch = trainer.ppo.estimate(trainer.collect())
+        log_probs, _ = trainer.ppo.network(batch.inputs, batch.memory)
         replayed = log_probs.gather(-1, batch.actions[..., None]).squeeze(-1)
         assert torch.allclose(replayed, batch.log_probs, atol=1e-5)
-        alone, _ = trainer.network(batch.inputs, trainer.network.blank_memory(12))
+        alone, _ = trainer.ppo.network(batch.inputs, trainer.ppo.network.blank_memory(12))
         assert torch.equal(alone[:, ended], log_probs[:, ended])
         assert not torch.equal(alone[:, ~ended], log_probs[:, ~ended])
         restarts += ended.sum()
@@ -67,7 +68,7 @@ def test_replayed_ratios_are_one_and_no_memory_crosses_episodes(separate_critic)
 @pytest.mark.parametrize("name", ["early", "best"])
 def test_the_models_brain_is_torchs_network_in_every_episode(name):
     saved = load_checkpoint(name, find_world("patches"))
-    network = PPO(training_class("patches")(**saved.settings["params"]), 0, CPU).network
+    network = Trainer(training_class("patches")(**saved.settings["params"]), 0, CPU).ppo.network
     network.load_state_dict({name: torch.tensor(array) for name, array in saved.arrays.items()})
     model = PatchModel(checkpoint=name, max_steps_per_episode=30, rng=0)
     brain = first(model).brain
@@ -75,7 +76,7 @@ def test_the_models_brain_is_torchs_network_in_every_episode(name):
         inputs, chances = [], []
         for _ in range(30):
             model.step()
-            inputs.append(brain.signals[:, :11].copy())
+            inputs.append(brain.inputs.copy())
             chances.append(brain.probs.copy())
         expected = network(torch.tensor(np.array(inputs)), network.blank_memory(1))[0].exp()
         assert np.allclose(chances, expected.detach(), atol=1e-4)
@@ -84,12 +85,12 @@ def test_the_models_brain_is_torchs_network_in_every_episode(name):
 def test_gradients_summed_over_slices_equal_the_full_batchs():
     gradients = []
     for slice_steps in (10**6, 50):
-        trainer = PPO(
+        trainer = Trainer(
             training_class("patches")(preset="reference", slice_steps=slice_steps, **SMALL), 0, CPU
         )
-        trainer.find_gradient(trainer.collect(), torch.arange(12), 0.01)
+        trainer.ppo.find_gradient(trainer.ppo.estimate(trainer.collect()), torch.arange(12), 0.01)
         gradients.append(
-            torch.cat([weights.grad.ravel() for weights in trainer.network.parameters()])
+            torch.cat([weights.grad.ravel() for weights in trainer.ppo.network.parameters()])
         )
     assert gradients[0].abs().max() > 0.01
     assert torch.allclose(*gradients, rtol=1e-4, atol=1e-6)

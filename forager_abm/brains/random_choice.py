@@ -1,17 +1,30 @@
 """The floor that learners are measured against."""
 
+from typing import Any
+
+import numpy as np
+
 from forager_abm.core.chance import below
 from forager_abm.core.compiling import compiled
+from forager_abm.core.offers import is_continuous
 from forager_abm.core.protocols import BrainSetup, Observation
 
 
 @compiled
 class RandomChoice:
-    needs = ("discrete",)
+    """Any action alike. Each part of a continuous one lies evenly between -1 and 1."""
+
+    needs = ()
     shared = True  # it learns nothing, so one serves every forager
 
     def __init__(self, setup: BrainSetup) -> None:
         self.actions, self.rng = setup.actions, setup.rng
+        if is_continuous(setup.world):
+            self.vector = np.zeros(setup.actions)
 
-    def act(self, observation: Observation) -> int:
+    def act(self, observation: Observation) -> Any:
+        if hasattr(self, "vector"):
+            for part in range(self.actions):
+                self.vector[part] = 2 * self.rng.random() - 1
+            return self.vector
         return below(self.actions, self.rng)

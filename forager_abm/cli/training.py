@@ -10,12 +10,11 @@ from forager_abm.cli.flags import Switch, Tokens, dispatch, flags_for, given, wo
 
 def train(*tokens: Tokens) -> None:
     """Train a network with PPO: forager train WORLD."""
-    from forager_abm.core.offers import declared
-    from forager_abm.training.params import training_class
+    from forager_abm.training.params import preset_for, training_class
 
     world, tokens = world_and_rest("train", tokens)
     kind = training_class(world)
-    flags_type: Any = flags_for(kind, declared(kind.world_class, "training_defaults"))
+    flags_type: Any = flags_for(kind, preset_for(kind.world_class))
 
     def command(
         *,

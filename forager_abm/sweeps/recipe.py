@@ -15,7 +15,7 @@ from forager_abm.core.params.composing import listed_brains, params_class, run_p
 from forager_abm.core.params.keywords import keywords_of
 from forager_abm.core.params.runs import RunParams
 from forager_abm.files import inert
-from forager_abm.training.params import Training, training_class
+from forager_abm.training.params import Training, preset_for, training_for
 
 TRAIN = "train."
 
@@ -62,10 +62,11 @@ class Recipe:
             return run_params(self.world, **values), None
         if values.get("checkpoint"):
             raise ValueError("give a checkpoint or train. settings, not both")
-        params = run_params(self.world, **{"brain": "recurrent"} | values | {"checkpoint": False})
+        usual = trained.get("brain", preset_for(find_world(self.world)).get("brain", "recurrent"))
+        params = run_params(self.world, **{"brain": usual} | values | {"checkpoint": False})
         if not any("checkpoint" in needs_of(brain) for brain in params.brain_classes):
             return params, None
-        return params, training_class(self.world).of(params.task() | trained)
+        return params, training_for(params, **trained)
 
     def _open(self, parameter: str, value: Any) -> Any:
         if parameter == "brain":

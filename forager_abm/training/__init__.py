@@ -1,1 +1,1 @@
-"""Training the recurrent brain with PPO. The only part of the package that imports torch."""
+"""Training a network with PPO. Only this folder imports torch, and only once it is needed."""

@@ -5,16 +5,19 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import model_validator
 
-from forager_abm.core.loading import find_world
-from forager_abm.core.offers import declared
+from forager_abm.core.loading import find_world, tidy_name
+from forager_abm.core.offers import declared, is_continuous
 from forager_abm.core.params.composing import params_class
-from forager_abm.core.params.declaring import Share, Tidied, declare
+from forager_abm.core.params.declaring import Tidied, declare
 from forager_abm.core.params.runs import RunParams
 from forager_abm.core.params.tasks import Task
+from forager_abm.training.settings import WITHOUT_MEMORY_ONLY, PPOSettings
 
 MAX_BATCH_STEPS = 20_000_000
 
-# The published recipe, from github.com/panosalef/foragingAgent_deepRL.
+CONTINUOUS = {"entropy": 0.01, "novelty": 0}  # a spread has no ceiling, and no place is seen twice
+
+# From github.com/panosalef/foragingAgent_deepRL. A world may have its own `training_reference`.
 REFERENCE = {
     "iterations": 201,
     "worlds": 500,
@@ -41,12 +44,13 @@ REFERENCE = {
 }
 
 
-class Training(Task):
+class Training(PPOSettings, Task):
     """What `train` is told, beside the task."""
 
     preset: Annotated[Literal["fast", "reference"], Tidied] = declare(
-        "fast", "fast suits a laptop. reference is the published recipe, and wants a GPU."
+        "fast", "fast suits a laptop. reference is the published recipe."
     )
+    foragers: int = declare(1, "Foragers in each world. They share the network.", ge=1, le=1000)
     steps: int = declare(1_500_000, "The budget: steps in all worlds together.", ge=1, le=10**12)
     iterations: int | None = declare(
         None, "The budget as a number of iterations, instead of steps.", ge=1, le=10**7
@@ -56,61 +60,54 @@ class Training(Task):
         16, "Steps in each world for each iteration. 0 is a whole episode.", ge=0
     )
     stagger: bool = declare(True, "Start the worlds at different points in their episodes.")
-    units: int = declare(32, "Size of the LSTM.", ge=1, le=2048)
-    head_units: int = declare(
-        0, "Size of a ReLU layer between the LSTM and each head. 0 is none.", ge=0, le=2048
-    )
-    separate_critic: bool = declare(False, "Give the critic an LSTM of its own.")
     one_hot_action: bool = declare(False, "Also feed the last action as a one-hot.")
-    epochs: int = declare(1, "Passes over each iteration's batch.", ge=1, le=10_000)
-    minibatches: int = declare(2, "Gradient steps in each pass.", ge=1)
-    slice_steps: int = declare(
-        50_000, "Most steps in memory at once. Larger minibatches are summed in slices.", ge=1
-    )
-    optimizer: Annotated[Literal["soap", "adam"], Tidied] = declare(
-        "soap", "Adam, or SOAP, which is Adam in the eigenbasis of the gradients."
-    )
-    learning_rate: float = declare(0.015, "The optimizer's step size.", ge=0, le=10)
-    adam_eps: float = declare(1e-8, "Adam's epsilon.", gt=0)
     anneal: bool = declare(True, "Let the learning rate and both bonuses fall to 0.")
-    gamma: Share = declare(0.99, "Discount factor.")
-    gae_lambda: Share = declare(0.95, "Lambda of generalised advantage estimation.")
-    clip: float = declare(0.2, "How far PPO lets a probability ratio stray from 1.", gt=0)
-    entropy: float = declare(0.3, "Weight of the entropy bonus.", ge=0)
     novelty: float = declare(
         0.5, "Bonus for an observation that is rare in its batch, beside the scaled reward.", ge=0
     )
-    value_weight: float = declare(0.5, "Weight of the value loss.", ge=0)
     reward_scale: float | None = declare(
         None, "Rewards are multiplied by this for learning. Unset, the largest becomes 2.", gt=0
     )
-    normalize_advantages: bool = declare(True, "Standardise the advantages of each batch.")
-    max_grad_norm: float = declare(0, "Clip the gradient's norm to this. 0 does not clip.", ge=0)
     threads: int = declare(
         1, "CPU threads. 0 is all, which only helps a large network.", ge=0, le=1024
     )
+
+    @classmethod
+    def of(cls, given: dict[str, Any], beneath: dict[str, Any] | None = None) -> Self:
+        """A map brings its foragers to a run, but not to training."""
+        usual = preset_for(cls.world_class).get("foragers", 1)
+        return super().of({"foragers": usual} | given, beneath)
 
     @model_validator(mode="before")
     @classmethod
     def _apply_preset(cls, values: dict[str, Any]) -> dict[str, Any]:
         if values.get("iterations") is not None and "steps" in values:
             raise ValueError("give the budget as steps or as iterations, not both")
-        reference = str(values.get("preset")).strip().lower() == "reference"
-        preset = (
-            REFERENCE if reference else declared(cls.world_class, "training_defaults")
-        ) | values
-        unwanted = "iterations" if "steps" in values else "steps" * bool(values.get("iterations"))
-        return {name: value for name, value in preset.items() if name != unwanted}
+        preset = preset_for(cls.world_class, tidy_name(values.get("preset")))
+        unwanted = ["iterations" if "steps" in values else "steps" * bool(values.get("iterations"))]
+        if tidy_name(values.get("brain")) == "recurrent":
+            unwanted += WITHOUT_MEMORY_ONLY
+        return {name: value for name, value in preset.items() if name not in unwanted} | values
 
     @model_validator(mode="after")
     def _check_batch(self) -> Self:
-        if self.minibatches > self.worlds:
-            raise ValueError(f"minibatches ({self.minibatches}) cannot exceed worlds")
-        if self.batch_steps > MAX_BATCH_STEPS:
+        steps = self.sequences * self.rollout_length
+        if self.minibatches > (most := self.sequences if self.has_memory else steps):
             raise ValueError(
-                f"worlds times sequence_length is past the limit of {MAX_BATCH_STEPS:,} steps"
+                f"minibatches ({self.minibatches}) cannot exceed {most}: use more worlds"
             )
+        if steps > MAX_BATCH_STEPS:
+            raise ValueError(
+                "worlds times foragers times sequence_length is past the limit of "
+                f"{MAX_BATCH_STEPS:,} steps"
+            )
+        if self.one_hot_action and is_continuous(self.world_class):
+            raise ValueError(f"one_hot_action needs a list of actions, which {self.world} lacks")
         return self
+
+    @property
+    def sequences(self) -> int:
+        return self.worlds * self.foragers
 
     @property
     def rollout_length(self) -> int:
@@ -127,8 +124,32 @@ class Training(Task):
     def task_params(self) -> RunParams:
         """The parameters of a run on the same task, which is what a world is made from."""
         kind = params_class(self.world_class, RunParams)
-        return kind(**self.task() | {"foragers": 1, "gamma": self.gamma, "brain": ("recurrent",)})  # type: ignore[no-any-return]
+        run = {"foragers": self.foragers, "gamma": self.gamma, "brain": (self.brain,)}
+        return kind(**self.task() | run)  # type: ignore[no-any-return]
 
 
 def training_class(world: Any) -> type[Training]:
     return params_class(find_world(world), Training)  # type: ignore[no-any-return]
+
+
+def preset_for(world: type, preset: str = "fast") -> dict[str, Any]:
+    """The settings in which this world's preset differs from the declared defaults."""
+    own = declared(world, "training_defaults")
+    company = {"foragers": declared(world, "defaults").get("foragers", own.get("foragers", 1))}
+    if preset == "reference":
+        return company | (declared(world, "training_reference") or REFERENCE)
+    return (CONTINUOUS if is_continuous(world) else {}) | own | company
+
+
+def training_for(run: RunParams, **settings: Any) -> Training:
+    """The training of a run's network: on its task, and in its company.
+
+    A world whose `training_defaults` name the `foragers` trains in that company instead.
+    """
+    own = declared(run.world_class, "training_defaults")
+    left_to_training = own.keys() - run.model_fields_set
+    given = {name: one for name, one in run.task().items() if name not in left_to_training}
+    given |= {} if "foragers" in own else {"foragers": run.foragers}
+    for brain in run.brain_classes:
+        given |= {"brain": brain.trained_as} if hasattr(brain, "trained_as") else {}
+    return training_class(run.world_class).of(given | settings)

@@ -1,4 +1,7 @@
-"""Recurrent PPO (Schulman et al. 2017), from top to bottom: collect, estimate, improve."""
+"""PPO (Schulman et al. 2017), from top to bottom: experience in, gradient steps out.
+
+It knows no world. Whoever lets the policy act gathers an `Experience`, and calls `learn`.
+"""
 
 from typing import Any, NamedTuple
 
@@ -6,32 +9,47 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from forager_abm.core.chance import stream
-from forager_abm.core.compiling import is_compiled
-from forager_abm.core.compiling.calling import Caller
-from forager_abm.core.guarding import Guard
-from forager_abm.core.offers import is_built_in, is_continuous
 from forager_abm.training.network import ActorCritic
 from forager_abm.training.optimizer import LayerOptimizer
-from forager_abm.training.params import Training
-from forager_abm.training.worlds import Rollout
+from forager_abm.training.settings import PPOSettings
 
-PROBING_ROLLOUTS = 12
+
+class Experience(NamedTuple):
+    """Arrays or tensors of [step, sequence]. A sequence is a stretch of one forager's episode."""
+
+    inputs: Any  # float32, with one step more than the rest: what the last action led to
+    actions: Any  # int64, or float32 vectors as they were drawn, before any clipping
+    rewards: Any  # float32
+    terminated: Any  # a true ending. After any other last step, the critic looks ahead
+    live: Any  # False for the padding after a sequence's last step
+    memory: Any = None  # as each sequence began, if that was not blank
+    allowed: Any = None  # [step, sequence, action], if not every action was open
+    policies: Any = None  # what the network made of the inputs: given, they save a pass
+    values: Any = None
 
 
 class Batch(NamedTuple):
-    """One iteration's experience. Worlds lie along the last axis but one of the first two."""
+    """What the loss needs."""
 
-    memory: Tensor  # as each sequence began
-    inputs: Tensor
-    actions: Tensor  # [step, world], like all below
+    memory: Tensor
+    inputs: Tensor  # [step, sequence], like all below
+    actions: Tensor
     log_probs: Tensor  # of those actions, when they were chosen
     advantages: Tensor
     returns: Tensor
     live: Tensor
+    allowed: Tensor | None
 
-    def of(self, worlds: Tensor) -> "Batch":
-        return Batch(self.memory[:, :, worlds], *(part[:, worlds] for part in self[1:]))
+    def of(self, sequences: Tensor) -> "Batch":
+        parts: Any = (
+            part if part is None else part.index_select(1, sequences) for part in self[1:]
+        )
+        return Batch(self.memory.index_select(2, sequences), *parts)
+
+    def step_by_step(self) -> "Batch":
+        """Without a memory, each step can be a sequence of its own."""
+        parts: Any = (part if part is None else part.flatten(0, 1)[None] for part in self[1:])
+        return Batch(self.memory.new_empty(*self.memory.shape[:2], self.live.numel(), 0), *parts)
 
 
 def estimate_advantages(
@@ -39,150 +57,73 @@ def estimate_advantages(
 ) -> Tensor:
     """GAE (Schulman et al. 2016). A cut-off episode looks ahead; a true ending is worth 0."""
     advantages = (rewards + gamma * values[1:] * ~terminated - values[:-1]) * live
-    for step in reversed(range(len(rewards) - 1)):
-        advantages[step].add_(advantages[step + 1], alpha=gamma * lam)
+    steps = advantages.unbind()
+    for step in reversed(range(len(steps) - 1)):
+        steps[step].add_(steps[step + 1], alpha=gamma * lam)
     return advantages
 
 
-def rarity(observations: np.ndarray, live: np.ndarray) -> np.ndarray:
-    """For each step, 1 / √(the steps in this batch that led to the same observation), centred."""
-    seen = observations[live]
-    whole_rows = seen.view(f"V{seen[0].nbytes}").ravel()
-    _, kind, counts = np.unique(whole_rows, return_inverse=True, return_counts=True)
-    bonus = np.zeros(live.shape, np.float32)
-    bonus[live] = counts[kind] ** -0.5
-    bonus[live] -= bonus[live].mean()  # or it would pay never to end an episode
-    return bonus
-
-
-def largest_reward(settings: Training) -> float:
-    """In size, as the world's parameters tell, or else as random play finds it."""
-    if (known := settings.largest_reward()) is not None and is_built_in(settings.world_class):
-        return known
-    rollout, largest = Rollout(settings.but(stagger=False), stream(0, 0)), known or 0.0
-    evenly = np.full((settings.worlds, rollout.action_count), 1 / rollout.action_count, np.float32)
-    with Caller(rollout, is_compiled(settings.world_class)) as call:
-        for _ in range(PROBING_ROLLOUTS):
-            call("begin")
-            for step in range(settings.rollout_length):
-                call("step", evenly, step)
-            largest = max(largest, float(np.abs(rollout.rewards).max()))
-    return largest
-
-
 class PPO:
-    def __init__(self, settings: Training, seed: int, device: torch.device) -> None:
-        self.settings, self.device, self.iteration = settings, device, 0
-        if is_continuous(settings.world_class):
-            raise ValueError(f"training needs a list of actions, which {settings.world} lacks")
-        self.guard, self.rng = Guard(settings.world_class, (), seed), stream(seed, 1)
-        with self.guard:
-            self.rollout = Rollout(settings, stream(seed, 0))
-            self.reward_scale = settings.reward_scale or 2 / (largest_reward(settings) or 1)
-        self.connect()
+    """A network and its optimizers. `rng` draws the first weights, and shuffles the batches."""
 
-        inputs, actions = self.rollout.inputs.shape[-1], self.rollout.action_count
-        weights_seed = int(self.rng.integers(2**62))
-        self.network = ActorCritic(
-            inputs,
-            actions,
-            settings.units,
-            settings.head_units,
-            settings.separate_critic,
-            weights_seed,
-        ).to(device)
+    def __init__(
+        self,
+        settings: PPOSettings,
+        inputs: int,
+        actions: int,
+        rng: np.random.Generator,
+        continuous: bool = False,
+        device: torch.device | str = "cpu",
+    ) -> None:
+        self.settings, self.rng, self.device = settings, rng, device
+        seed = int(rng.integers(2**62))
+        self.network = ActorCritic(inputs, actions, continuous, settings, seed).to(device)
         self.optimizers = nn.ModuleList(
             LayerOptimizer(layer, settings.optimizer == "soap", settings.adam_eps)
-            for layer in self.network.children()
+            for layer in self.network.layers()
         ).to(device)
-        self.memory = self.network.blank_memory(settings.worlds)
 
-    def connect(self) -> None:
-        self.call = Caller(self.rollout, self.guard.compiles)
+    def learn(self, experience: Experience, share_left: float = 1.0) -> dict[str, float]:
+        """Improve the policy that gathered this experience. Gives the mean losses.
 
-    @property
-    def share_left(self) -> float:
-        """What annealing leaves of the learning rate. The bonuses fall as its square."""
-        return 1 - self.iteration / self.settings.total_iterations if self.settings.anneal else 1.0
-
-    def iterate(self) -> dict[str, float]:
-        """One iteration, and its figures for the training log."""
-        settings, left = self.settings, self.share_left
-        losses = self.improve(
-            self.collect(), settings.learning_rate * left, settings.entropy * left**2
-        )
-        self.iteration += 1
+        `share_left` anneals: the learning rate falls with it, and the entropy bonus as its square.
+        """
+        rate, entropy = self.settings.learning_rate, self.settings.entropy
+        losses = self.improve(self.estimate(experience), rate * share_left, entropy * share_left**2)
         if not np.isfinite(list(losses.values())).all():
-            raise ValueError("training diverged: lower learning_rate or reward_scale")
-        steps = self.iteration * settings.batch_steps
-        return {"iteration": self.iteration, "steps": steps} | self.rewards() | losses
-
-    def rewards(self) -> dict[str, float]:
-        """What the last rollout earned."""
-        rollout = self.rollout
-        whole = rollout.episode_rewards[~np.isnan(rollout.episode_rewards)]
-        return {
-            "reward_per_step": float(rollout.rewards[rollout.live].mean()),
-            "episode_reward": whole.mean() if len(whole) else np.nan,
-        }
-
-    def found_something(self) -> bool:
-        """Whether the last rollout held a true ending or a positive reward."""
-        rollout = self.rollout
-        return bool((rollout.terminated | (rollout.rewards > 0))[rollout.live].any())
+            raise ValueError("training diverged: lower learning_rate, or scale the rewards down")
+        return losses
 
     @torch.no_grad()
-    def collect(self) -> Batch:
-        """Let the policy act in every world for one sequence."""
-        settings, rollout = self.settings, self.rollout
-        first_memory = memory = self.memory * self.tensor(~rollout.over)[:, None]
-        log_probs, values = [], []
-        with self.guard:
-            self.call("begin")
-            for step in range(settings.rollout_length):
-                log_prob, value, memory = self.network.step(
-                    self.tensor(rollout.inputs[step]), memory
-                )
-                self.call("step", log_prob.exp().cpu().numpy(), step)
-                log_probs.append(log_prob)
-                values.append(value)
-        self.memory = memory
-
-        parts: Any = (
-            rollout.inputs,
-            rollout.actions,
-            rollout.rewards,
-            rollout.terminated,
-            rollout.live,
+    def estimate(self, experience: Experience) -> Batch:
+        """How much better than expected each action turned out."""
+        settings, network = self.settings, self.network
+        inputs, actions, rewards, terminated, live, memory, allowed, policies, values = (
+            self.tensor(part) for part in experience
         )
-        inputs, actions, rewards, terminated, live = map(self.tensor, parts)
-        value = torch.stack([*values, self.network.step(inputs[-1], memory)[1]])
-        rewards = rewards * self.reward_scale
-        if settings.novelty:
-            bonus = self.tensor(rarity(rollout.inputs[1:], rollout.live))
-            rewards += settings.novelty * self.share_left**2 * bonus
+        memory = network.blank_memory(live.shape[1]) if memory is None else memory
+        if policies is None:
+            to_the_end = None if allowed is None else torch.cat([allowed, allowed[-1:]])
+            policies, values = network(inputs, memory, to_the_end)
+        log_probs = network.policy.log_prob(policies[: len(actions)], actions)
         advantages = estimate_advantages(
-            rewards,
-            value,
-            terminated,
-            live,
-            settings.gamma,
-            settings.gae_lambda,
+            rewards, values, terminated, live, settings.gamma, settings.gae_lambda
         )
-        returns = advantages + value[:-1]
+        returns = advantages + values[:-1]
         if settings.normalize_advantages:
             spread, centre = torch.std_mean(advantages[live], correction=0)
             advantages = (advantages - centre) / (spread + 1e-8)
-        chosen = torch.stack(log_probs).gather(-1, actions[..., None]).squeeze(-1)
-        return Batch(first_memory, inputs[:-1], actions, chosen, advantages, returns, live)
+        batch = Batch(memory, inputs[:-1], actions, log_probs, advantages, returns, live, allowed)
+        return batch if settings.has_memory else batch.step_by_step()
 
     def improve(self, batch: Batch, learning_rate: float, entropy: float) -> dict[str, float]:
         """Take gradient steps on whole sequences."""
         settings, figures = self.settings, []
+        in_use = np.flatnonzero(batch.live[0].cpu())
         for _ in range(settings.epochs):
-            shuffled = self.tensor(self.rng.permutation(settings.worlds))
-            for worlds in shuffled.tensor_split(settings.minibatches):
-                figures.append(self.find_gradient(batch, worlds, entropy))
+            shuffled = self.tensor(self.rng.permutation(in_use))
+            for sequences in shuffled.tensor_split(min(settings.minibatches, len(in_use))):
+                figures.append(self.find_gradient(batch, sequences, entropy))
                 if settings.max_grad_norm:
                     nn.utils.clip_grad_norm_(self.network.parameters(), settings.max_grad_norm)
                 for optimizer in self.optimizers:
@@ -190,29 +131,36 @@ class PPO:
         means = torch.stack(figures).mean(0).tolist()
         return dict(zip(("policy_loss", "value_loss", "policy_entropy"), means, strict=True))
 
-    def find_gradient(self, batch: Batch, worlds: Tensor, entropy: float) -> Tensor:
-        """The gradient of these worlds' mean loss, summed over slices that fit in memory."""
+    def find_gradient(self, batch: Batch, sequences: Tensor, entropy: float) -> Tensor:
+        """The gradient of these sequences' mean loss, summed over slices that fit in memory."""
         self.network.zero_grad()
-        weights = batch.actions.new_tensor(
-            [1, self.settings.value_weight, -entropy], dtype=torch.float
-        )
-        steps, figures = batch.live[:, worlds].sum(), torch.zeros_like(weights)
-        for part in worlds.split(max(1, self.settings.slice_steps // len(batch.live))):
+        weights = batch.returns.new_tensor([1, self.settings.value_weight, -entropy])
+        steps, figures = batch.live.index_select(1, sequences).sum(), torch.zeros_like(weights)
+        for part in sequences.split(max(1, self.settings.slice_steps // len(batch.live))):
             losses = self.losses(batch.of(part)) / steps
-            (losses @ weights).backward()
+            losses.backward(weights)
             figures += losses.detach()
         return figures
 
     def losses(self, batch: Batch) -> Tensor:
         """The clipped policy loss, the value loss and the entropy, each summed over live steps."""
-        log_probs, values = self.network(batch.inputs, batch.memory)
-        chosen = log_probs.gather(-1, batch.actions[..., None]).squeeze(-1)
-        ratio = (chosen - batch.log_probs).exp()
-        clipped = ratio.clamp(1 - self.settings.clip, 1 + self.settings.clip)
+        head, clip = self.network.policy, self.settings.clip
+        policies, values = self.network(batch.inputs, batch.memory, batch.allowed)
+        ratio = (head.log_prob(policies, batch.actions) - batch.log_probs).exp()
+        clipped = ratio.clamp(1 - clip, 1 + clip)
         policy_loss = -torch.min(ratio * batch.advantages, clipped * batch.advantages)
         value_loss = (values - batch.returns).square()
-        entropy = -(log_probs.exp() * log_probs).sum(-1)
-        return (torch.stack([policy_loss, value_loss, entropy]) * batch.live).sum((1, 2))
+        return (torch.stack([policy_loss, value_loss, head.entropy(policies)]) * batch.live).sum(
+            (1, 2)
+        )
 
-    def tensor(self, array: np.ndarray) -> Tensor:
-        return torch.from_numpy(array).to(self.device)
+    def weights(self) -> dict[str, np.ndarray]:
+        """A copy, for a checkpoint or a `Policy`."""
+        return {name: one.cpu().numpy().copy() for name, one in self.network.state_dict().items()}
+
+    def state(self) -> dict[str, Tensor]:
+        """The very tensors that learning changes: copy from them to save, and to them to load."""
+        return self.network.state_dict() | self.optimizers.state_dict(prefix="optimizer.")
+
+    def tensor(self, array: Any) -> Any:
+        return None if array is None else torch.as_tensor(array, device=self.device)

@@ -8,28 +8,46 @@ import torch
 
 from forager_abm.core.compiling import is_compiled
 from forager_abm.core.protocols import Settings, WorldSetup
-from forager_abm.training.ppo import PPO
+from forager_abm.training.trainer import Trainer
 
 VERSION = 2
-# Where version 1 had what an environment now has. A world's `first_snapshot` lists its own parts.
-FIRST_VERSION = {
-    "clock": "episode.clock",
-    "actions": "bodies.action",
-    "steps": "bodies.steps",
-    "episode_rewards": "bodies.episode_reward",
-}
 
 
-def weights_of(trainer: PPO) -> dict[str, np.ndarray]:
-    return {
-        name: array.cpu().numpy().copy() for name, array in trainer.network.state_dict().items()
-    }
+def take_snapshot(trainer: Trainer) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
+    """The arrays, and what goes into JSON."""
+    arrays = {name: part.cpu().numpy().copy() for name, part in _tensors(trainer).items()}
+    trainer.call.sync()
+    try:
+        arrays |= _worlds_as_arrays(trainer.rollout.envs)
+    except TypeError:  # they hold a list, say. Their episodes will start anew
+        arrays["over"].fill(True)
+    streams = [rng.bit_generator.state for rng in _streams(trainer)]
+    return arrays, {"iteration": trainer.iteration, "streams": streams, "version": VERSION}
 
 
-def _tensors(trainer: PPO) -> dict[str, torch.Tensor]:
+def restore_snapshot(
+    trainer: Trainer, arrays: dict[str, np.ndarray], progress: dict[str, Any]
+) -> None:
+    for name, part in _tensors(trainer).items():
+        part[...] = torch.tensor(arrays[name])
+    for index, env in enumerate(trainer.rollout.envs):
+        for path, owner, name in list(_parts(env)):
+            if path in arrays:
+                _put(owner, name, arrays[path][index % len(arrays[path])])
+    for rng, state in zip(_streams(trainer), progress["streams"], strict=True):
+        rng.bit_generator.state = state
+    trainer.iteration = progress["iteration"]
+    trainer.connect()
+
+
+def _streams(trainer: Trainer) -> list[np.random.Generator]:
+    return [trainer.rollout.rng, trainer.ppo.rng]
+
+
+def _tensors(trainer: Trainer) -> dict[str, torch.Tensor]:
     """What training changes, other than the worlds. These share the trainer's memory."""
-    state = trainer.network.state_dict() | trainer.optimizers.state_dict(prefix="optimizer.")
-    return state | {"memory": trainer.memory, "over": torch.from_numpy(trainer.rollout.over)}
+    over = torch.from_numpy(trainer.rollout.over)
+    return trainer.ppo.state() | {"memory": trainer.memory, "over": over}
 
 
 def _parts(owner: Any, prefix: str = "env.") -> Iterator[tuple[str, Any, str]]:
@@ -43,47 +61,25 @@ def _parts(owner: Any, prefix: str = "env.") -> Iterator[tuple[str, Any, str]]:
             yield prefix + name, owner, name
 
 
-def _stacked(values: list[Any]) -> np.ndarray | None:
-    """One attribute of all the worlds, if it is of numbers. What all have alike is kept once."""
-    if not all(isinstance(one, int | float | tuple | np.generic | np.ndarray) for one in values):
-        return None
-    if len({np.shape(one) for one in values}) > 1:
-        return None
-    alike = all(np.array_equal(one, values[0]) for one in values)
-    stack = np.array(values[:1] if alike else values)
-    return stack if stack.dtype.kind in "biuf" else None
-
-
-def take_snapshot(trainer: PPO) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
-    """The arrays, and what goes into JSON."""
-    arrays = {name: part.cpu().numpy().copy() for name, part in _tensors(trainer).items()}
-    trainer.call.sync()
+def _worlds_as_arrays(envs: list[Any]) -> dict[str, np.ndarray]:
     values: dict[str, list[Any]] = {}
-    for env in trainer.rollout.envs:
+    for env in envs:
         for path, owner, name in _parts(env):
             values.setdefault(path, []).append(getattr(owner, name))
-    stacks = {path: _stacked(each) for path, each in values.items()}
-    if any(stack is None for stack in stacks.values()):  # such as a list: those episodes start anew
-        stacks, arrays["over"] = {}, np.ones_like(arrays["over"])
-    streams = [rng.bit_generator.state for rng in (trainer.rollout.rng, trainer.rng)]
-    return arrays | stacks, {"iteration": trainer.iteration, "streams": streams, "version": VERSION}  # type: ignore[return-value,operator]
+    return {path: _stacked(each) for path, each in values.items()}
 
 
-def restore_snapshot(trainer: PPO, arrays: dict[str, np.ndarray], progress: dict[str, Any]) -> None:
-    if "version" not in progress:
-        own = trainer.settings.world_class.first_snapshot.items()
-        moved = FIRST_VERSION | {f"world.{name}": old for name, old in own}
-        arrays = arrays | {f"env.{name}": arrays[f"world.{old}"] for name, old in moved.items()}
-    for name, part in _tensors(trainer).items():
-        part[...] = torch.tensor(arrays[name])
-    for index, env in enumerate(trainer.rollout.envs):
-        for path, owner, name in list(_parts(env)):
-            if path in arrays:
-                _put(owner, name, arrays[path][index % len(arrays[path])])
-    for rng, state in zip((trainer.rollout.rng, trainer.rng), progress["streams"], strict=True):
-        rng.bit_generator.state = state
-    trainer.iteration = progress["iteration"]
-    trainer.connect()
+def _stacked(values: list[Any]) -> np.ndarray:
+    """One attribute of all the worlds. What all have alike is kept once."""
+    are_plain = all(
+        isinstance(one, int | float | tuple | np.generic | np.ndarray) for one in values
+    )
+    if not are_plain or len({np.shape(one) for one in values}) > 1:
+        raise TypeError("not numbers of one shape")
+    stack = np.array(values)
+    if stack.dtype.kind not in "biuf":
+        raise TypeError("not numbers")
+    return stack[:1] if (stack == stack[0]).all() else stack
 
 
 def _put(owner: Any, name: str, saved: np.ndarray) -> None:

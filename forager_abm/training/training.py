@@ -3,7 +3,7 @@
 import time
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -15,18 +15,16 @@ from tqdm import tqdm
 
 from forager_abm import names
 from forager_abm.core.checkpoints import (
-    BRAIN_FILE,
     CURVE_FILE,
     LOG_FILE,
-    SETTINGS_FILE,
     Checkpoint,
-    load_checkpoint,
 )
 from forager_abm.core.params.declaring import Seed, choose_seed, document
-from forager_abm.files import PathLike, refuse_to_overwrite, sole_writer, write_text
-from forager_abm.training.params import Training, training_class
-from forager_abm.training.ppo import PPO
-from forager_abm.training.snapshots import restore_snapshot, take_snapshot, weights_of
+from forager_abm.files import PathLike, sole_writer, write_text
+from forager_abm.training.params import training_class
+from forager_abm.training.resuming import find_unfinished
+from forager_abm.training.snapshots import restore_snapshot, take_snapshot
+from forager_abm.training.trainer import Trainer
 from forager_abm.training.verdict import NotLearntWarning, shortfall
 
 LOG_COLUMNS = (
@@ -61,7 +59,7 @@ def train(
     on_iteration: Callable[[dict[str, float]], object] | None = None,
     **settings: Any,
 ) -> Trained:
-    """Train a recurrent brain. Other keywords are training settings and the world's parameters.
+    """Train a network with PPO. Other keywords are training settings and the world's parameters.
 
     With `out`, the brain is saved there every `save_every` seconds, and the same call carries on
     after an interruption. `on_iteration` is given each row of the log. The world is a name, a
@@ -71,11 +69,11 @@ def train(
     folder = None if out is None else Path(out)
     chosen_device = _choose_device(device)
     with sole_writer(folder, folder=True) if folder else nullcontext(), _threads(training.threads):
-        unfinished = _unfinished(folder, training, settings, seed, force) if folder else None
-        if unfinished:
-            training = training.but(**_first_defaults(unfinished, settings))
+        unfinished = None
+        if folder:
+            training, unfinished = find_unfinished(folder, training, settings, seed, force)
         seed = unfinished.settings["seed"] if unfinished else choose_seed(seed)
-        trainer, log = PPO(training, seed, chosen_device), []
+        trainer, log = Trainer(training, seed, chosen_device), []
         if unfinished:
             restore_snapshot(trainer, unfinished.arrays, unfinished.settings["unfinished"])
             log = unfinished.arrays["log"].tolist()
@@ -84,7 +82,7 @@ def train(
         bar = tqdm(range(done, total), "Training", total, initial=done, disable=not progress)
         for _ in bar:
             if folder and time.monotonic() - saved_at >= save_every:
-                _save_unfinished(trainer, seed, log, folder)
+                _save_unfinished(trainer, log, folder)
                 saved_at = time.monotonic()
             row = trainer.iterate() | {"seconds": round(time.monotonic() - began, 3)}
             log.append([row[name] for name in LOG_COLUMNS])
@@ -93,7 +91,8 @@ def train(
             if on_iteration:
                 on_iteration(row)
         frame = _log_frame(log)
-        trained = Trained(_checkpoint(trainer, seed), frame, seed, shortfall(frame, last_find))
+        verdict = shortfall(frame, last_find, in_company=training.foragers > 1)
+        trained = Trained(_checkpoint(trainer), frame, seed, verdict)
         if folder:
             write_text(folder / LOG_FILE, frame.to_csv(index=False, lineterminator="\n"))
             _draw_curve(frame, training.world, folder / CURVE_FILE)
@@ -106,58 +105,17 @@ def train(
 document(train, training_class(names.DEFAULT_WORLD_TO_TRAIN))
 
 
-def _unfinished(
-    folder: Path, training: Training, given: dict[str, Any], seed: Seed, force: bool
-) -> Checkpoint | None:
-    """The interrupted training that this call repeats. Only `force` replaces anything else."""
-    with suppress(ValueError, FileExistsError) if force else nullcontext():
-        saved = (
-            load_checkpoint(folder, training.world_class)
-            if (folder / BRAIN_FILE).exists()
-            else None
-        )
-        if saved and "unfinished" in saved.settings:
-            earlier = _first_defaults(saved, given)
-            theirs = {"novelty": 0} | saved.settings["params"] | {"seed": saved.settings["seed"]}
-            theirs |= {name: earlier[name] for name in earlier.keys() & {"one_hot_action"}}
-            mine = (
-                training.plain() | earlier | ({} if seed is None else {"seed": choose_seed(seed)})
-            )
-            if training.iterations:  # which leaves `steps` unused
-                del mine["steps"]
-            if changed := [name for name in mine if mine[name] != theirs.get(name)]:
-                raise FileExistsError(
-                    f"{folder} holds unfinished training with another {', '.join(changed)}: "
-                    "repeat its settings to carry on, or start afresh with --force"
-                )
-            return saved
-    for name in (BRAIN_FILE, SETTINGS_FILE, LOG_FILE, CURVE_FILE):
-        refuse_to_overwrite(folder / name, force)
-    return None
+def _checkpoint(trainer: Trainer) -> Checkpoint:
+    settings = {"seed": trainer.seed, "params": trainer.settings.plain()}
+    return Checkpoint(
+        trainer.settings.world, trainer.settings.brain, settings, trainer.ppo.weights()
+    )
 
 
-def _first_defaults(saved: Checkpoint, given: dict[str, Any]) -> dict[str, Any]:
-    """Training begun by 0.1.0, which had no `novelty`, keeps the defaults that it began with."""
-    params = saved.settings["params"]
-    if "novelty" in params:
-        return {}
-    kept = {"novelty": 0} | {
-        name: params[name] for name in ("gae_lambda", "entropy", "reward_scale")
-    }
-    kept = {name: value for name, value in kept.items() if name not in given}
-    is_unfed = params["one_hot_action"] and not training_class(saved.world)().one_hot_action
-    return kept | ({"one_hot_action": False} if is_unfed else {})  # only one world heeded that
-
-
-def _checkpoint(trainer: PPO, seed: int) -> Checkpoint:
-    settings = {"seed": seed, "params": trainer.settings.plain()}
-    return Checkpoint(trainer.settings.world, "recurrent", settings, weights_of(trainer))
-
-
-def _save_unfinished(trainer: PPO, seed: int, log: list[list[float]], folder: Path) -> None:
+def _save_unfinished(trainer: Trainer, log: list[list[float]], folder: Path) -> None:
     arrays, progress = take_snapshot(trainer)
     arrays["log"] = np.reshape(log, (-1, len(LOG_COLUMNS)))
-    saved = _checkpoint(trainer, seed)
+    saved = _checkpoint(trainer)
     replace(saved, settings=saved.settings | {"unfinished": progress}, arrays=arrays).save(folder)
     write_text(folder / LOG_FILE, _log_frame(log).to_csv(index=False, lineterminator="\n"))
 

@@ -17,6 +17,7 @@ DECLARATIONS = frozenset(
         "checkpoint",
         "kept_in_a_change",
         "first_snapshot",
+        "training_reference",
         "followed_by_the_table",
     }
 )

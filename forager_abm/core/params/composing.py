@@ -93,8 +93,13 @@ def listed_brains(given: Any) -> list[Any]:
 
 
 def default_brain(world: type) -> str:
-    """The world's own choice, or else the first that suits it."""
-    return str(declared(world, "defaults").get("brain") or brain_names(world)[0])
+    """The world's own choice, or else the first that suits it and needs no training beforehand."""
+    suited = (name for name in brain_names(world) if not _is_network(find_brain(name, world)))
+    return str(declared(world, "defaults").get("brain") or next(suited))
+
+
+def _is_network(brain: type) -> bool:
+    return "checkpoint" in needs_of(brain)
 
 
 def run_params(world: Any = names.DEFAULT_WORLD, /, **given: Any) -> RunParams:
@@ -116,15 +121,33 @@ def run_params(world: Any = names.DEFAULT_WORLD, /, **given: Any) -> RunParams:
     kind = params_class(world, RunParams, tuple(classes.values()))
     _refuse_unclear_defaults(kind, given)
     brought = kind.from_checkpoint(saved.settings["params"]) if saved else {}
-    if not (saved or is_to_follow) and any(
-        "checkpoint" in needs_of(brain) for brain in classes.values()
-    ):
-        default = getattr(world, "checkpoint", None)
-        saved = given["checkpoint"] = default and shipped(default)
+    if saved and not saved.is_table and _company_of(saved) > 1:
+        brought["foragers"] = _company_of(saved)
     params = kind.of(given | {"brain": tuple(kinds)}, brought)
+    if not (saved or is_to_follow) and any(map(_is_network, classes.values())):
+        saved = _nearest_shipped(params)
+        params = kind.of(params.given() | {"checkpoint": saved})
     if saved:
         _check_checkpoint(saved, params)
     return params  # type: ignore[no-any-return]
+
+
+def _company_of(saved: Checkpoint) -> int:
+    return int(saved.settings["params"].get("foragers", 1))
+
+
+def _nearest_shipped(params: RunParams) -> Checkpoint | None:
+    """The world's `checkpoint`, unless another that is shipped was trained more like this run."""
+    if not (usual := getattr(params.world_class, "checkpoint", None)):
+        return None
+
+    def distance(saved: Checkpoint) -> tuple[int, ...]:
+        in_other_company = (_company_of(saved) > 1) != (params.foragers > 1)
+        new = params.new_to(_task_of(saved, params.world_class))
+        return saved.brain not in params.brain, in_other_company, len(new), saved.name != usual
+
+    alike = (one for one in map(shipped, names.CHECKPOINTS) if one.world == shipped(usual).world)
+    return min(alike, key=distance)
 
 
 def _hashable(kinds: list[Any]) -> list[Any]:
@@ -144,11 +167,14 @@ def _refuse_unclear_defaults(kind: Any, given: dict[str, Any]) -> None:
 
 def _check_checkpoint(saved: Checkpoint, params: RunParams) -> None:
     name = f"checkpoint {saved}"
-    networks = [brain for brain in params.brain_classes if "checkpoint" in needs_of(brain)]
+    networks = list(filter(_is_network, params.brain_classes))
     tables = [
-        brain for brain in params.brain_classes if not needs_of(brain) or hasattr(brain, "learn")
+        brain
+        for brain in params.brain_classes
+        if hasattr(brain, "learn") or not hasattr(brain, "needs")
     ]
-    if (networks or not tables) if saved.is_table else not networks:
+    fitting = [one for one in networks if getattr(one, "trained_as", saved.brain) == saved.brain]
+    if (networks or not tables) if saved.is_table else not networks or fitting != networks:
         wanted = ",".join(map(label_of, params.brain))
         raise ValueError(f"{name} holds a {saved.brain} brain, but brain is {wanted}")
     if unfinished := saved.settings.get("unfinished"):

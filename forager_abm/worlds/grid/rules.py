@@ -36,6 +36,7 @@ class Grid:
     model = "worlds.grid.model:GridModel"
     page = "worlds.grid.page:GridView"
     checkpoint = "grid"
+    training_defaults: ClassVar = {"foragers": 1}  # none of them senses another
     first_snapshot: ClassVar = {"cells": "bodies.state", "terrain": "terrain.None"}
 
     def __init__(self, setup: WorldSetup) -> None:

@@ -47,6 +47,7 @@ class Patches:
     checkpoint = "best"
     observation = "features"  # for Gymnasium
     training_defaults: ClassVar = {
+        "foragers": 1,
         "steps": 11_000_000,
         "worlds": 768,
         "minibatches": 6,

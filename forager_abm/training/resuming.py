@@ -1,0 +1,77 @@
+"""Finds the interrupted training that a call repeats, whichever release began it."""
+
+from contextlib import nullcontext, suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from forager_abm.core.checkpoints import (
+    BRAIN_FILE,
+    CURVE_FILE,
+    LOG_FILE,
+    SETTINGS_FILE,
+    Checkpoint,
+    load_checkpoint,
+)
+from forager_abm.core.params.declaring import Seed, choose_seed
+from forager_abm.files import refuse_to_overwrite
+from forager_abm.training.params import Training, preset_for
+from forager_abm.training.snapshots import VERSION
+
+# Version 1 of a snapshot. A world's `first_snapshot` says where it had that world's own parts.
+FIRST_NAMES = {
+    "clock": "episode.clock",
+    "actions": "bodies.action",
+    "steps": "bodies.steps",
+    "episode_rewards": "bodies.episode_reward",
+}
+FIRST_DEFAULTS = ("novelty", "gae_lambda", "entropy", "reward_scale", "one_hot_action")
+
+
+def find_unfinished(
+    folder: Path, training: Training, given: dict[str, Any], seed: Seed, force: bool
+) -> tuple[Training, Checkpoint | None]:
+    """The settings to go on with, and what to resume. Only `force` replaces anything else."""
+    with suppress(ValueError, FileExistsError) if force else nullcontext():
+        if (folder / BRAIN_FILE).exists():
+            saved = load_checkpoint(folder, training.world_class)
+            if "unfinished" in saved.settings:
+                return _resumed(saved, training, given, seed, folder)
+    for name in (BRAIN_FILE, SETTINGS_FILE, LOG_FILE, CURVE_FILE):
+        refuse_to_overwrite(folder / name, force)
+    return training, None
+
+
+def _resumed(
+    saved: Checkpoint, training: Training, given: dict[str, Any], seed: Seed, folder: Path
+) -> tuple[Training, Checkpoint]:
+    version = saved.settings["unfinished"].get("version", 1)
+    if version > VERSION:
+        raise ValueError(f"{folder} holds training from a later release: upgrade forager-abm")
+    if version == 1:  # it keeps the defaults that it began with
+        saved = _upgraded(saved, training.world_class)
+        kept = {name: saved.settings["params"][name] for name in FIRST_DEFAULTS - given.keys()}
+        training = training.but(**kept)
+    mine = training.plain() | {"brain": training.brain}
+    mine |= {} if seed is None else {"seed": choose_seed(seed)}
+    if training.iterations:  # which leaves `steps` unused
+        del mine["steps"]
+    theirs = {name: field.default for name, field in type(training).model_fields.items()}
+    theirs |= saved.settings["params"] | {"brain": saved.brain, "seed": saved.settings["seed"]}
+    if changed := [name for name in mine if mine[name] != theirs[name]]:
+        raise FileExistsError(
+            f"{folder} holds unfinished training with another {', '.join(changed)}: "
+            "repeat its settings to carry on, or start afresh with --force"
+        )
+    return training, saved
+
+
+def _upgraded(saved: Checkpoint, world: Any) -> Checkpoint:
+    """Version 1 had no `novelty`, and fed the last action only where that is the default."""
+    params = {"novelty": 0} | saved.settings["params"]
+    params["one_hot_action"] &= preset_for(world).get("one_hot_action", False)
+    moved = FIRST_NAMES | {f"world.{name}": old for name, old in world.first_snapshot.items()}
+    arrays = {f"env.{name}": saved.arrays[f"world.{old}"] for name, old in moved.items()}
+    return replace(
+        saved, settings=saved.settings | {"params": params}, arrays=saved.arrays | arrays
+    )
