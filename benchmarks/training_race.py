@@ -22,8 +22,8 @@ from forager_abm.core.compiling.calling import Caller
 from forager_abm.core.params.composing import run_params
 from forager_abm.core.run import Run
 from forager_abm.training.params import training_class
-from forager_abm.training.ppo import PPO
-from forager_abm.training.worlds import Rollout
+from forager_abm.training.rollout import Rollout
+from forager_abm.training.trainer import Trainer
 
 TARGET, GIVE_UP_SECONDS = 0.39, 300
 PEER_WORLDS, PEER_STEPS, INPUTS = 512, 6_000_000, 11
@@ -62,8 +62,8 @@ def score(weights: dict[str, torch.Tensor], episodes: int) -> float:
 def ours(seed: int) -> float:
     """The default settings, with the schedule of a whole default run."""
     watch = Stopwatch()
-    trainer = PPO(training_class("patches")(), seed, torch.device("cpu"))
-    while not watch.has_finished(trainer.network.state_dict()):
+    trainer = Trainer(training_class("patches")(), seed, torch.device("cpu"))
+    while not watch.has_finished(trainer.ppo.network.state_dict()):
         trainer.iterate()
     return watch.seconds
 
@@ -128,12 +128,12 @@ def peer(seed: int) -> float:
 
 def main(threads: int = 1, seeds: tuple[int, ...] = (101, 102, 103)) -> None:
     torch.set_num_threads(threads)
-    warm = PPO(
+    warm = Trainer(
         training_class("patches")(), 0, torch.device("cpu")
     )  # neither side pays for compiling,
     warm.iterate()
-    score(warm.network.state_dict(), 1)
-    torch.optim.Adam(warm.network.parameters())  # nor for torch's late imports
+    score(warm.ppo.network.state_dict(), 1)
+    torch.optim.Adam(warm.ppo.network.parameters())  # nor for torch's late imports
     times = []
     for seed in seeds:
         times.append((ours(seed), peer(seed)))
