@@ -1,6 +1,6 @@
 """Calls a function in a process of its own, which may hang or die without stopping the sweep.
 
-That process ends itself when time is up, by `faulthandler`, which even compiled code cannot hold up.
+That process ends itself when time is up, by `faulthandler`, which compiled code cannot hold up.
 It is a plain subprocess, since a Dask worker may start no other kind. It is no security boundary.
 """
 

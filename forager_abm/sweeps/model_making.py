@@ -24,7 +24,7 @@ SEEDS = ("rng", "seed")
 
 
 def find_model(given: Any, folder: Path) -> tuple[Any, list[str]]:
-    """The class, and if it is in a file, the text of that and of those beside it that it imports."""
+    """The class, with the text of its file, if any, and of those beside it that it imports."""
     found, sources = given, []
     if isinstance(given, str):
         given = given.strip()

@@ -88,7 +88,7 @@ class ModelRecipe(Recipe):
         forecast = Forecast(rows=(self.steps or 1000) + 1 if self.record == "step" else 1)
         for name in sorted(self.left_out):
             text = f"the reporter {name} is left out, as it gives a {reported[name]}"
-            forecast.warnings[text, UserWarning] = None
+            forecast.warnings.append((text, UserWarning))
         return forecast
 
     def _survey(self, design: Design) -> dict[str, str]:

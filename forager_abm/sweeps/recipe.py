@@ -26,7 +26,7 @@ class Forecast:
 
     rows: int = 1  # at most, in one run
     is_slow: bool = False
-    warnings: dict[Any, None] = field(default_factory=dict)  # each one's text and category
+    warnings: list[tuple[str, Any]] = field(default_factory=list)  # each one's text and category
 
 
 class Recipe:

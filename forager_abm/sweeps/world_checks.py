@@ -1,4 +1,4 @@
-"""Finds what is wrong with a sweep of a world before any run: bad values, limits, idle parameters."""
+"""Checks a sweep of a world before any run: for bad values, limits and idle parameters."""
 
 import warnings
 from contextlib import suppress
@@ -41,7 +41,9 @@ class Survey:
                 self._look_at(setting)
             for setting in trials.corners(design, MOST_CORNERS):
                 self._look_at(setting, is_corner=True)
-        self.forecast.warnings = dict.fromkeys((str(one.message), one.category) for one in caught)
+        shortest_first = sorted(caught, key=lambda one: len(str(one.message)))
+        fullest = {str(one.message).partition(" with another")[0]: one for one in shortest_first}
+        self.forecast.warnings = [(str(one.message), one.category) for one in fullest.values()]
         if trials.choice_count(design) <= MOST_CORNERS:  # or else it may matter in one not tried
             for name, reasons in self.idle.items():
                 how = "varied" if name in design.names else "given"
@@ -70,7 +72,7 @@ class Survey:
         rows = params.foragers * (params.episodes if recipe.record == "episode" else 1)
         forecast.rows = max(forecast.rows, rows)
         if names := self.idle.keys() & given.keys():
-            unused = _unused(params, names, training is not None)
+            unused = _unused(params, names, training)
             for name in names:
                 if name in unused and (not has_hand_in or name.startswith(TRAIN)):
                     self.idle[name][unused[name]] = None
@@ -78,14 +80,16 @@ class Survey:
                     del self.idle[name]
 
 
-def _unused(params: RunParams, names: set[str], trains: bool) -> dict[str, str]:
+def _unused(params: RunParams, names: set[str], training: Any) -> dict[str, str]:
     """Why each parameter that cannot matter in this run cannot."""
     unused, brains = params.unused(), " and ".join(map(label_of, dict.fromkeys(params.brain)))
     for name in names:
         if name.startswith(TRAIN):
             own = name.removeprefix(TRAIN)
-            if not trains:
+            if not training:
                 unused[name] = f"{brains} is not a network, so nothing is trained"
+            elif own not in training.model_fields_set:
+                unused[name] = f"{brains} does not use it"
             elif own in params.task_names and own in unused:
                 unused[name] = unused[own]
         elif name not in params.values:

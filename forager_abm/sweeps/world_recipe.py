@@ -9,7 +9,7 @@ from typing import Any
 
 from forager_abm.core import results
 from forager_abm.core.isolation import restore
-from forager_abm.core.loading import brain_names, find_brain, find_world, names_a_file, world_name
+from forager_abm.core.loading import brain_names, find_brain, find_world, names_a_file, tidy_name, world_name
 from forager_abm.core.offers import brain_columns, needs_of
 from forager_abm.core.params.composing import (
     CheckpointWarning,
@@ -30,7 +30,8 @@ from forager_abm.sweeps.recipe import Forecast, Outcome, Recipe
 from forager_abm.sweeps.rows import episode_lines, figures_of, summary_lines
 from forager_abm.sweeps.spec import Spec
 from forager_abm.sweeps.world_checks import Survey
-from forager_abm.training.params import Training, training_class
+from forager_abm.training.params import Training, preset_for, training_class, training_for
+from forager_abm.training.settings import WITHOUT_MEMORY_ONLY
 
 type Prepared = tuple[RunParams, Training | None]
 
@@ -110,16 +111,22 @@ class WorldRecipe(Recipe):
         if trained and values.get("checkpoint"):
             raise ValueError("give a checkpoint or train. settings, not both")
         if trained:
-            values = {"brain": "recurrent"} | values | {"checkpoint": False}
+            network = trained.get("brain", preset_for(world).get("brain", "recurrent"))
+            values = {"brain": network} | values | {"checkpoint": False}
         if not self.keywords.isdisjoint(values):
             usual = getattr(values.get("checkpoint"), "brain", None) or default_brain(world)
             brains = [find_brain(one, world) for one in listed_brains(values.get("brain", usual))]
             for name in self.keywords.difference(*map(keywords_of, brains)):
                 values.pop(name, None)
         params = run_params(world, **values)
-        if trained and any("checkpoint" in needs_of(brain) for brain in params.brain_classes):
-            return params, training_class(world).of(params.task() | trained)
-        return params, None
+        networks = [one.trained_as for one in params.brain_classes if hasattr(one, "trained_as")]
+        if not trained or not any("checkpoint" in needs_of(one) for one in params.brain_classes):
+            return params, None
+        if networks and tidy_name(trained.get("brain", networks[0])) not in networks:
+            raise ValueError(f"train.brain is {trained['brain']}, but brain is {networks[0]}")
+        for name in WITHOUT_MEMORY_ONLY if networks == ["recurrent"] else ():
+            trained.pop(name, None)
+        return params, training_for(params, **trained)
 
     def carry_out(self, prepared: Prepared, seed: int, keys: list[Any]) -> Outcome:
         params, training = prepared
