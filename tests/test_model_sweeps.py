@@ -18,7 +18,10 @@ from tests.helpers import trained
 SMALL = {"width": 6, "height": 6}
 SWEPT = {
     "BoltzmannWealth": (SMALL, {"n": [5, 20]}),
-    "EpsteinCivilViolence": (SMALL | {"cop_vision": 2, "citizen_vision": 2}, {"legitimacy": [0.1, 0.9]}),
+    "EpsteinCivilViolence": (
+        SMALL | {"cop_vision": 2, "citizen_vision": 2},
+        {"legitimacy": [0.1, 0.9]},
+    ),
     "PdGrid": (SMALL, {"activation_order": ["Random", "Simultaneous"]}),
     "Schelling": (SMALL, {"density": [0.3, 0.8]}),
     "SugarscapeG1mt": ({"initial_population": 30}, {"vision_max": [3]}),
@@ -42,9 +45,8 @@ def directly(cls, values, seed):
     return cls(rng=seed, **values)
 
 
-@pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("name", examples.__all__)
-def test_each_of_mesas_examples_gives_the_rows_of_a_direct_run_or_is_refused(name):
+def test_each_of_mesas_examples_gives_the_rows_of_a_direct_run_or_is_refused(name, recwarn):
     spec = {"model": f"mesa.examples:{name}", "steps": 4, "record": "step"}
     if name in REFUSED:
         with pytest.raises(ValueError, match=REFUSED[name]):
@@ -52,11 +54,14 @@ def test_each_of_mesas_examples_gives_the_rows_of_a_direct_run_or_is_refused(nam
         return
     fixed, vary = SWEPT[name]
     rows = sweep(spec, fixed=fixed, vary=vary, replicates=2, workers=1, progress=False)
+    assert any("random.seed" in str(one.message) for one in recwarn) == (name == "VirusOnNetwork")
     [(varied, values)] = vary.items()
     assert rows.run.nunique() == 2 * len(values)
     for number, own in rows.groupby("run"):
         given = fixed | {varied: values[number // 2]}
-        model = directly(getattr(examples, name), given, int(own.seed.iloc[0]))
+        seed = int(own.seed.iloc[0])
+        random.seed(seed if name == "VirusOnNetwork" else 0)  # its network ignores the model's seed
+        model = directly(getattr(examples, name), given, seed)
         while model.running and model.steps < 4:
             model.step()
         expected = model.datacollector.get_model_vars_dataframe()
@@ -134,7 +139,8 @@ def test_a_setting_that_raises_fails_alone(walk):
 
 
 def test_a_range_is_of_fractions_if_written_so(walk):
-    walk(WALK + "design = 'lhs'\nsamples = 16\n[vary]\ndrift = {from = 0.0, to = 1.0}\nN = {from = 1, to = 2}")
+    ranges = "[vary]\ndrift = {from = 0.0, to = 1.0}\nN = {from = 1, to = 2}"
+    walk(WALK + "design = 'lhs'\nsamples = 16\n" + ranges)
     rows = pd.read_csv("s.csv")
     assert rows.drift.is_unique and set(rows.N) == {1, 2}
 
@@ -153,7 +159,10 @@ def test_a_range_is_of_fractions_if_written_so(walk):
         ("model = 'src/walk.py:Run'", "no class Run"),
         ("model = 'src/walk.py:Walker'", "subclass of mesa.Model"),
         ("model = 'mesa.examples.Schelling'", "module:ClassName"),
-        ("model = 'mesa.examples:Schelling'\n[fixed]\ndensty = 1", "did you mean density"),
+        (
+            "model = 'mesa.examples:Schelling'\nsteps = 1\n[fixed]\ndensty = 1",
+            "did you mean density",
+        ),
         (WALK + "design = 'search'\nsamples = 9\n[vary]\nN = [1, 2]", "maximize and minimize"),
         (WALK + "design = 'search'\nsamples = 9\nmaximize = 'fr'\n[vary]\nN = [1]", "mean far"),
     ],

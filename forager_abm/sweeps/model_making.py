@@ -4,6 +4,7 @@ import copy
 import inspect
 import runpy
 import sys
+import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,8 +14,9 @@ from typing import Any, get_args, get_type_hints
 import mesa
 from mesa.experimental.scenarios import Scenario
 
-from forager_abm.core.blaming import describe_failure
-from forager_abm.core.loading import MAX_SOURCE_BYTES, names_a_file
+from forager_abm.core.blaming import UserCodeError
+from forager_abm.core.isolation import Isolation
+from forager_abm.core.loading import MAX_SOURCE_BYTES, USER_MODULE, names_a_file
 from forager_abm.core.model import ForagerModel
 from forager_abm.files import read_text
 from forager_abm.sweeps.named_files import find
@@ -35,13 +37,13 @@ def find_model(given: Any, folder: Path) -> tuple[Any, list[str]]:
             sources.append(read_text(place := find(place, folder), MAX_SOURCE_BYTES))
         try:
             with _importing_from(Path(place).parent if is_file else folder) as beside:
-                members = runpy.run_path(place) if is_file else vars(resolve_name(place))
+                members: Any = (
+                    runpy.run_path(place, run_name=USER_MODULE) if is_file else resolve_name(place)
+                )
         except (Exception, SystemExit) as error:
-            raise ValueError(f"model {given} raised {describe_failure(error)}") from error
+            raise ValueError(f"model {given} raised {_described(error)}") from error
         sources += [read_text(file, MAX_SOURCE_BYTES) for file in beside if is_file]
-        if (found := members.get(name)) is None:
-            found = None if is_file else getattr(sys.modules.get(place), name, None)
-        if found is None:
+        if (found := members.get(name) if is_file else getattr(members, name, None)) is None:
             raise ValueError(f"model {given}: {place} has no class {name}")
     if not (isinstance(found, type) and issubclass(found, mesa.Model)):
         raise ValueError(f"model must be a subclass of mesa.Model, not {given!r:.80}")
@@ -66,6 +68,30 @@ def _importing_from(folder: Path) -> Iterator[list[str]]:
                 del sys.modules[name]
 
 
+@contextmanager
+def guarded(model: type, seed: int) -> Iterator[None]:
+    """Seeds the global generators of `random`, NumPy and torch, and says where a fault arose."""
+    isolation = Isolation((), seed)
+    isolation.may_draw = isolation.is_needed = True
+    try:
+        with isolation.entered():
+            yield
+    except (MemoryError, UserCodeError):
+        raise
+    except (Exception, SystemExit) as error:
+        raise UserCodeError(f"{model.__name__} raised {_described(error)}") from error
+
+
+def _described(error: BaseException) -> str:
+    """With the innermost line of the user's, since Mesa's own code lies both above and below it."""
+    places = [
+        f" ({Path(frame.f_code.co_filename).name}, line {line})"
+        for frame, line in traceback.walk_tb(error.__traceback__)
+        if is_users(frame.f_globals.get("__name__", "__main__"))
+    ]
+    return f"{type(error).__name__}: {error}{''.join(places[-1:])}"
+
+
 class Maker:
     """Hands each parameter to the model's constructor or to its `Scenario`, whichever takes it."""
 
@@ -86,43 +112,33 @@ class Maker:
         if self.takes_scenario:
             lower = {name.lower(): value for name, value in example.items()}
             own = {name: lower[name.lower()] for name in keywords if name.lower() in lower}
-            self._meet_scenario(keywords["scenario"], own)
+            self._meet(self._usual_scenario(keywords["scenario"], own))
         for name in (*SEEDS, "scenario"):
             self.kinds.pop(name, None)
 
-    def _meet_scenario(self, keyword: inspect.Parameter, own: dict[str, Any]) -> None:
+    def _usual_scenario(self, keyword: inspect.Parameter, own: dict[str, Any]) -> Any:
         """Mesa's examples name theirs nowhere, so a model is made to see which it takes."""
-        if keyword.default is keyword.empty:
-            hints = keyword.annotation, *get_args(keyword.annotation)
-            named = [one for one in hints if isinstance(one, type) and issubclass(one, Scenario)]
-            usual, self.takes_any = (*named, Scenario)[0](), not named
-        else:
-            try:
-                usual = self.model(**copy.deepcopy(own)).scenario
-            except Exception as error:
-                raise ValueError(
-                    f"{self.model.__name__} raised {describe_failure(error)}"
-                ) from error
-            self.takes_any = False
+        if keyword.default is not keyword.empty:
+            with guarded(self.model, 0):
+                return self.model(**copy.deepcopy(own)).scenario
+        hints = keyword.annotation, *get_args(keyword.annotation), Scenario
+        return next(one for one in hints if isinstance(one, type) and issubclass(one, Scenario))()
+
+    def _meet(self, usual: Any) -> None:
         self.scenario = cls = type(usual)
         values = {name: value for name, value in usual if name not in SEEDS}
         self.defaults = {
-            name: one for name, one in values.items() if one is not getattr(cls, name, self)
+            name: one for name, one in values.items() if one is not getattr(cls, name, cls)
         }
+        hints: dict[str, Any] = {}
         for base in cls.__mro__[: cls.__mro__.index(Scenario)]:
+            hints = inspect.get_annotations(base) | hints
             body = {name: one for name, one in vars(base).items() if not hasattr(one, "__get__")}
-            values = body | dict.fromkeys(inspect.get_annotations(base)) | values
-        hints = {
-            name: hint
-            for base in cls.__mro__[::-1]
-            for name, hint in inspect.get_annotations(base).items()
-        }
-        kinds = {
-            name: _kind(hints.get(name), one)
-            for name, one in values.items()
-            if not name.startswith("_") and name not in self.kinds
-        }
-        self.keywords, self.kinds = set(self.kinds), self.kinds | kinds
+            values = dict.fromkeys(hints) | body | values
+        self.keywords, self.takes_any = set(self.kinds), not values  # a bare one declares nothing
+        for name in values.keys() - self.keywords:
+            if not name.startswith("_"):
+                self.kinds[name] = _kind(hints.get(name), values[name])
 
     def make(self, values: dict[str, Any], seed: int) -> Any:
         keywords = values | ({self.seed_name: seed} if self.seed_name else {})

@@ -2,11 +2,6 @@
 
 import copy
 import multiprocessing
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from enum import Enum
-from functools import partial
-from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -14,25 +9,25 @@ import mesa
 import numpy as np
 
 from forager_abm import names
-from forager_abm.core.blaming import UserCodeError, describe_failure
-from forager_abm.core.isolation import Isolation
+from forager_abm.core.blaming import UserCodeError
 from forager_abm.core.loading import find_world
 from forager_abm.core.mesa_internals import collection_times
 from forager_abm.core.model import ForagerModel
 from forager_abm.core.params.composing import params_class
 from forager_abm.core.params.runs import RunParams
 from forager_abm.files import inert
-from forager_abm.sweeps import trials
-from forager_abm.sweeps.apart import StoppedError, call_apart
 from forager_abm.sweeps.designs import Design, Setting
-from forager_abm.sweeps.model_making import SEEDS, Maker, find_model
+from forager_abm.sweeps.model_checks import NUMBERS, survey
+from forager_abm.sweeps.model_making import SEEDS, Maker, find_model, guarded
 from forager_abm.sweeps.recipe import Forecast, Outcome, Recipe
 from forager_abm.sweeps.rows import KEYS, csv_line
 from forager_abm.sweeps.spec import Range, Spec
 from forager_abm.sweeps.world_recipe import number_kinds
 
-MOST_TRIALS = 50
-NUMBERS = (int, float, np.number, np.bool_)
+GLOBAL_DRAWS = (
+    "draws from the global generator of random or NumPy. Each run seeds those too, so to repeat a "
+    "row by hand, first call random.seed and np.random.seed with its seed"
+)
 
 
 class ModelRecipe(Recipe):
@@ -43,7 +38,7 @@ class ModelRecipe(Recipe):
         ranges = {name: one for name, one in spec.vary.items() if isinstance(one, Range)}
         example = {name: next(spec.values_of(name), None) for name in spec.names()}
         example |= {name: one.first for name, one in ranges.items()}
-        with self.own_code(example).afresh(), _seeded(0):
+        with self.own_code(example).afresh():
             self.maker = Maker(self.subject, example)
         self.kinds = self.maker.kinds
         self.companions = [self.maker.scenario]
@@ -71,7 +66,7 @@ class ModelRecipe(Recipe):
     def check(self, spec: Spec, design: Design, folder: Path) -> Forecast:
         if self.is_ours:
             self.files.read(spec, folder, self._world())
-        reported = self._survey(design)
+        reported, draws_globally, _ = survey(self, design)
         plain = [name for name, kind in reported.items() if kind in ("number", "text")]
         if not plain:
             has = f"only {', '.join(reported)}" if reported else "no model reporters"
@@ -89,63 +84,9 @@ class ModelRecipe(Recipe):
         for name in sorted(self.left_out):
             text = f"the reporter {name} is left out, as it gives a {reported[name]}"
             forecast.warnings.append((text, UserWarning))
+        if draws_globally:
+            forecast.warnings.append((f"{self.title} {GLOBAL_DRAWS}", UserWarning))
         return forecast
-
-    def _survey(self, design: Design) -> dict[str, str]:
-        """What each reporter gives, in a few models. A fault in only some fails only their runs."""
-        axes, reported, faults = trials.extremes(design), dict[str, str](), list[str]()
-        settings = chain(trials.singles(axes), trials.corners(design, 8) if len(axes) > 1 else ())
-        tried = list(islice(settings, MOST_TRIALS))
-        for setting in tried:
-            probe = partial(self._probe, setting, setting is tried[0])
-            try:
-                if self.is_apart:
-                    found = call_apart(self.own_code(setting).pack(probe), self.timeout)
-                else:
-                    found = probe()
-            except (UserCodeError, StoppedError) as error:
-                faults.append(str(error))
-                continue
-            if isinstance(found, str):
-                raise ValueError(f"{self.title} {found}")
-            for name, kind in found.items():
-                reported[name] = (
-                    kind if reported.get(name, "number") == "number" else reported[name]
-                )
-        if len(faults) == len(tried):
-            raise ValueError(faults[0])
-        return reported
-
-    def _probe(self, setting: Setting, is_first: bool) -> dict[str, str] | str:
-        """What each reporter gives, or else why this model cannot be swept."""
-        values, own, draws = self.prepare(setting), self.own_code(setting), set()
-        for _ in range(1 + is_first):
-            with own.afresh(), self._guarded(0):
-                model = self.maker.make(copy.deepcopy(values), 0)
-                draws.add(model.random.getstate())
-                if len(draws) > 1:
-                    return "does not repeat with its seed: pass that on to super().__init__"
-                if not isinstance(
-                    collector := getattr(model, "datacollector", None), mesa.DataCollector
-                ):
-                    return (
-                        "has nothing to record: give it a self.datacollector = DataCollector(...)"
-                    )
-                if not collection_times(collector) and model.running and self.steps != 0:
-                    model.step()
-                if not collection_times(collector):
-                    _collect_if_it_can(model)
-        return {name: _kind_of(column) for name, column in collector.model_vars.items()}
-
-    @contextmanager
-    def _guarded(self, seed: int) -> Iterator[None]:
-        try:
-            with _seeded(seed):
-                yield
-        except (MemoryError, UserCodeError):
-            raise
-        except (Exception, SystemExit) as error:
-            raise UserCodeError(f"{self.title} raised {describe_failure(error)}") from error
 
     def prepare(self, setting: Setting) -> dict[str, Any]:
         return self.files.opened(self.fixed | setting) if self.is_ours else self.fixed | setting
@@ -161,7 +102,7 @@ class ModelRecipe(Recipe):
         steps = 2**62 if self.steps is None else self.steps
         start_method = multiprocessing.get_start_method(allow_none=True)
         try:
-            with self._guarded(seed):
+            with guarded(self.subject, seed):
                 mesa.batch_run(make, {}, rng=[seed], max_steps=steps, display_progress=False)  # type: ignore[arg-type]
         finally:  # which it sets for the whole process
             multiprocessing.set_start_method(start_method, force=True)
@@ -180,26 +121,6 @@ class ModelRecipe(Recipe):
         last = [reported[name][-1] if name in reported else None for name in self.summed_up]
         figures = [float(one) if isinstance(one, NUMBERS) else np.nan for one in (times[-1], *last)]  # type: ignore[arg-type]
         return Outcome("".join(csv_line([*keys, *row]) for row in rows), figures)
-
-
-def _seeded(seed: int) -> Any:
-    """The global generators of `random`, NumPy and torch are the run's own."""
-    isolation = Isolation((), seed)
-    isolation.may_draw = isolation.is_needed = True
-    return isolation.entered()
-
-
-def _collect_if_it_can(model: Any) -> None:
-    """A reporter may need more steps than a trial takes."""
-    with suppress(Exception):
-        model.datacollector.collect(model)
-
-
-def _kind_of(values: list[Any]) -> str:
-    for value in values:
-        if value is not None and not isinstance(value, NUMBERS):
-            return "text" if isinstance(value, str | Enum) else type(value).__name__
-    return "number"
 
 
 def _cell(value: Any) -> Any:

@@ -9,7 +9,14 @@ from typing import Any
 
 from forager_abm.core import results
 from forager_abm.core.isolation import restore
-from forager_abm.core.loading import brain_names, find_brain, find_world, names_a_file, tidy_name, world_name
+from forager_abm.core.loading import (
+    brain_names,
+    find_brain,
+    find_world,
+    names_a_file,
+    tidy_name,
+    world_name,
+)
 from forager_abm.core.offers import brain_columns, needs_of
 from forager_abm.core.params.composing import (
     CheckpointWarning,
@@ -61,7 +68,7 @@ class WorldRecipe(Recipe):
         restore(cls for cls in (self.subject, *brains) if isinstance(cls, type))
         has_keywords = not self.kinds.keys() >= set(spec.names())
         for brain in [*brains, *(brain_names(world) if has_keywords else ())]:
-            describe, keywords = partial(_describe, self.subject, brain), {}
+            describe, keywords = partial(_describe, self.subject, brain), dict[str, Any]()
             if not self.is_hand_in(brain):
                 keywords, _ = describe()
             elif has_keywords or self.record == "episode":

@@ -1,0 +1,84 @@
+"""Makes a few of a sweep's models before any run, to see what they report and if they repeat."""
+
+import copy
+import pickle
+import random
+from contextlib import suppress
+from enum import Enum
+from functools import partial
+from itertools import chain, islice
+from typing import Any, NamedTuple
+
+import mesa
+import numpy as np
+
+from forager_abm.core.blaming import UserCodeError
+from forager_abm.core.mesa_internals import collection_times
+from forager_abm.sweeps import trials
+from forager_abm.sweeps.apart import StoppedError, call_apart
+from forager_abm.sweeps.designs import Design, Setting
+from forager_abm.sweeps.model_making import guarded
+
+MOST_TRIALS, MOST_CORNERS = 50, 8
+NUMBERS = (int, float, np.number, np.bool_)
+
+
+class Sighting(NamedTuple):
+    reporters: dict[str, str]  # what each gives: "number", "text" or the name of another type
+    draws_globally: bool = False
+    flaw: str = ""  # why the model cannot be swept
+
+
+def survey(recipe: Any, design: Design) -> Sighting:
+    """A fault in only some of the models fails only their runs."""
+    axes, seen, faults = trials.extremes(design), list[Sighting](), list[str]()
+    corners = trials.corners(design, MOST_CORNERS) if len(axes) > 1 else ()
+    for setting in islice(chain(trials.singles(axes), corners), MOST_TRIALS):
+        look = partial(_look_at, recipe, setting, seeds=[0] if seen else [1, 0, 0])
+        try:
+            own = recipe.own_code(setting)
+            seen.append(call_apart(own.pack(look), recipe.timeout) if recipe.is_apart else look())
+        except (UserCodeError, StoppedError) as error:
+            faults.append(str(error))
+        if seen and seen[-1].flaw:
+            raise ValueError(f"{recipe.title} {seen[-1].flaw}")
+    if not seen:
+        raise ValueError(faults[0])
+    reporters: dict[str, str] = {}
+    for name, kind in (item for one in seen for item in one.reporters.items()):
+        if reporters.get(name, "number") == "number":
+            reporters[name] = kind
+    return Sighting(reporters, any(one.draws_globally for one in seen))
+
+
+def _look_at(recipe: Any, setting: Setting, seeds: list[int]) -> Sighting:
+    states = set()
+    for seed in seeds:
+        with recipe.own_code(setting).afresh(), guarded(recipe.subject, seed):
+            before = _global_chance()
+            model = recipe.maker.make(copy.deepcopy(recipe.prepare(setting)), seed)
+            states.add(model.random.getstate())
+            collector = getattr(model, "datacollector", None)
+            if not isinstance(collector, mesa.DataCollector):
+                return Sighting({}, flaw="has nothing to record: give it a self.datacollector")
+            if not collection_times(collector) and model.running and recipe.steps != 0:
+                model.step()
+            if not collection_times(collector):
+                with suppress(Exception):  # a reporter may need more steps than this
+                    collector.collect(model)
+            reporters = {name: _kind_of(column) for name, column in collector.model_vars.items()}
+            draws_globally = _global_chance() != before
+    if len(states) != len(set(seeds)):
+        return Sighting({}, flaw="does not repeat with its seed: pass that to super().__init__")
+    return Sighting(reporters, draws_globally)
+
+
+def _global_chance() -> bytes:
+    return pickle.dumps((random.getstate(), np.random.get_state()))  # noqa: NPY002
+
+
+def _kind_of(values: list[Any]) -> str:
+    for value in values:
+        if value is not None and not isinstance(value, NUMBERS):
+            return "text" if isinstance(value, str | Enum) else type(value).__name__
+    return "number"
