@@ -58,10 +58,12 @@ def test_imports_run_down_the_architecture_pages_table():
     depth = {name: depth for depth, names in enumerate(rows) for name in names}
     for file in (ROOT / "forager_abm").rglob("*.py"):
         part = file.relative_to(ROOT / "forager_abm").parts[0].removesuffix(".py")
+        if part == "worlds" and file.name.startswith("page"):
+            continue  # a world's part of the app
         nodes = [] if part.startswith("__") else ast.walk(ast.parse(file.read_text("utf-8")))
         for node in nodes:
             if isinstance(node, ast.Import | ast.ImportFrom):
                 path = [*getattr(node, "module", "").split("."), *node.names[0].name.split(".")]
                 package, other, *_ = [*filter(None, path), ""]
-                assert package != "torch" or part == "neural", file
+                assert package != "torch" or part == "training", file
                 assert package != "forager_abm" or other == part or depth[other] > depth[part], file

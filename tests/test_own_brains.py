@@ -96,6 +96,10 @@ def test_a_change_that_cannot_take_effect_is_refused_whole():
 def test_a_table_in_the_class_body_starts_afresh_in_each_run():
     class Hoarder:
         q, lessons = np.zeros((100, 4)), 0
+        model = shared = q  # names that mean something else in a world or a baseline
+
+        def report(self):
+            return "of its own"
 
         def act(self, observation):
             return self.q[observation.state].argmax()

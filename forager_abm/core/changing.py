@@ -140,7 +140,7 @@ def _follow(
                 why = f", as {type(living).__name__} made {name} from it, and has changed that"
                 raise _cannot(causes, why)
             yield partial(setattr, living, name, now.copy() if _is_own_array(now) else now)
-    if hasattr(living, "retune"):
+    if hasattr(type(living), "retune"):
         yield partial(living.retune, new, touched)
 
 

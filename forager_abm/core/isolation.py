@@ -15,7 +15,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from forager_abm.core.compiling.marks import DECLARATIONS
+from forager_abm.core.compiling.marks import is_declaration
 from forager_abm.core.leaks import leaks_of
 from forager_abm.core.loading import USER_MODULE
 from forager_abm.core.offers import is_built_in
@@ -54,7 +54,9 @@ def _data_of(owner: Any) -> Data:
     return {
         name: value
         for name, value in vars(owner).items()
-        if not name.startswith(("__", "_abc")) and name not in DECLARATIONS and is_data(value)
+        if not name.startswith(("__", "_abc"))
+        and not is_declaration(name, value)
+        and is_data(value)
     }
 
 

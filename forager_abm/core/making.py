@@ -8,7 +8,7 @@ from forager_abm.core.chance import stream
 from forager_abm.core.compiling.packing import remember_floats
 from forager_abm.core.environment import ContinuousEnvironment, Environment
 from forager_abm.core.loading import label_of
-from forager_abm.core.offers import is_built_in, is_continuous, table_of
+from forager_abm.core.offers import is_built_in, is_continuous, is_shared, table_of
 from forager_abm.core.params.keywords import keywords_of, takes_setup
 from forager_abm.core.params.runs import RunParams
 from forager_abm.core.params.tasks import Task
@@ -38,7 +38,7 @@ def make_world(params: Task, setup: WorldSetup) -> Any:
     states = getattr(world, "states", None)
     if hasattr(world, "state") and not (isinstance(states, int | np.integer) and states > 0):
         raise ValueError(f"{name} needs self.states, the number of its states, not {states!r}")
-    if hasattr(world, "check"):
+    if hasattr(type(world), "check"):
         world.check(setup.params.checked)
     return world
 
@@ -75,9 +75,7 @@ def deal_brains(params: RunParams, settings: Settings, env: Environment, seed: i
     setups, brains, counts, tables = {}, {}, {}, 0
     for number, (kind, cls) in enumerate(kinds.items(), start=1):
         setups[kind] = brain_setup(env, settings, stream(seed, number))
-        counts[kind] = (
-            1 if params.shared_brain or getattr(cls, "shared", False) else dealt.count(kind)
-        )
+        counts[kind] = 1 if params.shared_brain or is_shared(cls) else dealt.count(kind)
         tables += counts[kind] * ("state" in getattr(cls, "needs", ()) and hasattr(cls, "learn"))
     _check_tables(tables, env.state_count)
     for kind, cls in kinds.items():

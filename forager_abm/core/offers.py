@@ -24,7 +24,8 @@ def declared(cls: type, name: str) -> dict[str, Any]:
     """A dictionary in a class's body, together with those of its bases."""
     merged: dict[str, Any] = {}
     for base in reversed(cls.__mro__):
-        merged |= vars(base).get(name, {})
+        if isinstance(own := vars(base).get(name), dict):
+            merged |= own
     return merged
 
 
@@ -44,6 +45,11 @@ def missing_from(world: type, brain: type) -> str | None:
         "outcomes": has_transitions(world),
     }
     return next((NEEDS[need] for need in needs_of(brain) if not has.get(need, True)), None)
+
+
+def is_shared(brain: type) -> bool:
+    """Whether one instance serves every forager, as it may if it learns nothing."""
+    return getattr(brain, "shared", None) is True
 
 
 def needs_of(brain: type) -> tuple[str, ...]:

@@ -32,7 +32,7 @@ class Team:
 
     def report(self, forager: int, row: Row) -> None:
         brain = self.of_forager[forager]
-        if hasattr(brain, "report"):
+        if hasattr(brain, "columns") and hasattr(brain, "report"):
             brain.report(forager, row)
 
 

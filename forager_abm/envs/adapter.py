@@ -116,7 +116,7 @@ class Adapter:
         world = self.env.world
         if self.render_mode == "ansi":
             seen = (str(self.observe(forager)) for forager in range(len(self.env.active)))
-            return world.text() if hasattr(world, "text") else "\n".join(seen)
+            return world.text() if hasattr(type(world), "text") else "\n".join(seen)
         if self.render_mode == "rgb_array":
             from forager_abm.drawing import picture_of, pixels
 

@@ -6,21 +6,8 @@ from functools import wraps
 from typing import Any, cast
 
 JIT_IS_OFF = os.environ.get("NUMBA_DISABLE_JIT", "0") != "0"
-# What a class's body may say about the class. None of it is state, or is read by compiled code.
-DECLARATIONS = frozenset(
-    {"parameters", "defaults", "training_defaults", "columns", "figures", "brains", "model"}
-    | {
-        "page",
-        "needs",
-        "shared",
-        "observation",
-        "checkpoint",
-        "kept_in_a_change",
-        "first_snapshot",
-        "training_reference",
-        "followed_by_the_table",
-    }
-)
+DECLARED: tuple[str, ...] = ("brains", "columns", "defaults", "figures", "first_snapshot")
+DECLARED += ("training_defaults", "training_reference")
 
 
 class CompileError(ValueError):
@@ -41,6 +28,11 @@ def compiled[T: type](cls: T) -> T:
 
 def is_compiled(cls: type) -> bool:
     return "__compiled__" in vars(cls)
+
+
+def is_declaration(name: str, value: Any) -> bool:
+    """Whether something in a class's body only describes the class, and is no state of a run."""
+    return isinstance(value, type) or (isinstance(value, dict) and name in DECLARED)
 
 
 def kernel[F: Callable[..., Any]](function: F) -> F:

@@ -10,7 +10,9 @@ GENERAL_CURE = "Compiled code takes numbers, NumPy arrays, loops and plain funct
 # What numba says, and what that means.
 TRANSLATIONS = {
     r"setitem\(readonly": "this array is read-only. Change a .copy(), or an attribute of your own",
-    r"[gs]etitem\(array\([^)]*\), (float|\w*Tuple\([^)]*float)": "an index is a float. Make it whole with int(...)",
+    r"[gs]etitem\(array\([^)]*\), (float|\w*Tuple\([^)]*float)": (
+        "an index is a float. Make it whole with int(...)"
+    ),
     r"(?:Cannot|Can't) unify (.*?)(?: for|\n)": r"a name or result has two types: \1. Keep to one",
     r"Unknown attribute '(\w+)' of type (\w+)": rf"\2 has no \1 here. {GENERAL_CURE}",
     r"Untyped global name '(\w+)'": rf"\1 cannot be used here. {GENERAL_CURE}",

@@ -16,7 +16,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from forager_abm.core.compiling.digest import PACKAGE, contents, digest, function_digest, package_of
-from forager_abm.core.compiling.marks import DECLARATIONS, is_compiled
+from forager_abm.core.compiling.marks import is_compiled, is_declaration
 
 type Kind = tuple[Any, ...]
 """What an attribute holds: a word such as "float" or "array", then whatever else types it."""
@@ -85,7 +85,7 @@ def _members(cls: type, edition: tuple[Any, ...]) -> Members:
             function = getattr(member, "fget", None) or getattr(member, "__func__", member)
             if isinstance(function, FunctionType):
                 methods.append((base.__name__, name, function))
-            elif not (name.startswith(("__", "_abc_")) or name in DECLARATIONS):
+            elif not (name.startswith(("__", "_abc_")) or is_declaration(name, member)):
                 data += [name] * (not hasattr(member, "__get__"))
     theirs = [method for *_, method in methods if package_of(method) != PACKAGE]
     ours = [(*names, method in theirs or function_digest(method)) for *names, method in methods]

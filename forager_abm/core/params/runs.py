@@ -4,7 +4,7 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import model_validator
 
-from forager_abm.core.offers import is_built_in, may_read, needs_of
+from forager_abm.core.offers import is_built_in, is_shared, may_read, needs_of
 from forager_abm.core.params.declaring import (
     SHARE,
     CheckpointName,
@@ -128,7 +128,7 @@ class RunParams(Task):
         unused = self.without_effect(reads_state) if is_built_in(self.world_class) else {}
         if self.foragers == 1:
             unused["shared_brain"] = "there is only one forager"
-        elif all(getattr(brain, "shared", False) for brain in self.brain_classes):
+        elif all(is_shared(brain) for brain in self.brain_classes):
             unused["shared_brain"] = "these brains learn nothing"
         if all(map(is_built_in, (self.world_class, *self.brain_classes))):
             used = {name for brain in self.brain_classes for name in _used_by(brain, self)}

@@ -75,7 +75,7 @@ def _solve(problem: Problem) -> Solution | str:
             env = make_environment(params, stream(0, 0), forager + 1)
             world, start = env.world, _only_start(env, forager)
             table = transition_table(world, forager)
-        origins = world.solve_from() if hasattr(world, "solve_from") else start
+        origins = world.solve_from() if hasattr(type(world), "solve_from") else start
         optimum = find_optimum(table, origins, problem.gamma)
     except NoOptimumError as error:
         return str(error)
@@ -93,7 +93,7 @@ def _solve(problem: Problem) -> Solution | str:
         endings=episode.endings,
         optimum=optimum,
     )
-    return world.present(solution) if hasattr(world, "present") else solution
+    return world.present(solution) if hasattr(type(world), "present") else solution
 
 
 def _only_start(env: Any, forager: int) -> int:
