@@ -41,6 +41,17 @@ def compiled_runs(seed: int) -> float:
     return (time.perf_counter() - began) / cycles
 
 
+def whole_steps(seed: int) -> float:
+    """The same for stock `batch_run`, with a hundred episodes in each step."""
+    began, seeds = time.perf_counter(), range(50 * seed, 50 * seed + 50)
+    mesa.batch_run(GridModel, {"episodes_per_step": 100}, rng=seeds, display_progress=False)
+    taken = time.perf_counter() - began
+    models = [GridModel(rng=number) for number in seeds]
+    for model in models:
+        model.run_episodes()
+    return taken / sum(model.steps for model in models)
+
+
 def update(kind: type, seed: int, **parameters: Any) -> float:
     """Seconds for each update of a Q-value: one for each forager's step, and more with Dyna-Q."""
     model = kind(rng=seed, **parameters)
@@ -68,6 +79,7 @@ def main() -> None:
     port = partial(batch_run, PlainModel)
     report("run_episodes, a cycle", compiled_runs, port, ROUNDS)
     report("step() under batch_run, a cycle", partial(batch_run, GridModel), port, ROUNDS)
+    report("batch_run with episodes_per_step, a cycle", whole_steps, port, ROUNDS)
     for kind, brain, foragers in product(
         (GridModel, PatchModel), ("q-learning", "sarsa", "dyna-q"), (1, 20)
     ):

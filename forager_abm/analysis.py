@@ -1,5 +1,5 @@
 """`Study` gives the analyses' tables, and `analyze` also draws them."""
 
-from forager_abm import Study, analyze
+from forager_abm import names
 
-__all__ = ["Study", "analyze"]
+Study, analyze = names.load(names.EXPORTS["Study"]), names.load(names.EXPORTS["analyze"])

@@ -1,0 +1,45 @@
+"""Sweeps of a user's brain and of a user's world on one core, against the plain Mesa port.
+
+python -m benchmarks.own_code
+"""
+
+import time
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from benchmarks.engine import batch_run, report
+from benchmarks.plain_mesa import PlainModel
+from forager_abm import sweep
+
+EXAMPLES = Path(__file__).parents[1] / "examples"
+ROUNDS = 5
+
+
+def swept(replicates: int, world: str, fixed: dict[str, Any], seed: int) -> float:
+    """Seconds for each cycle of a whole sweep, its checks and files included."""
+    began = time.perf_counter()
+    spec = {"world": world, "replicates": replicates, "fixed": fixed, "seed": seed}
+    rows = sweep(spec, workers=1, progress=False)
+    return (time.perf_counter() - began) / (500 * rows.mean_steps.sum())
+
+
+def main() -> None:
+    port, brain = partial(batch_run, PlainModel), EXAMPLES / "my_brain.py"
+    with TemporaryDirectory() as folder:
+        plain = Path(folder, "plain.py")
+        plain.write_text(brain.read_text().replace("@compiled", ""))
+        cases = {
+            "Built-in Q-learning": (2000, "grid", {}),
+            "my_brain.py": (2000, "grid", {"brain": f"{brain}:ExpectedSarsa"}),
+            "my_brain.py without @compiled": (4, "grid", {"brain": f"{plain}:ExpectedSarsa"}),
+            "windy.py": (1000, f"{EXAMPLES / 'windy.py'}:Windy", {}),
+            "corridor.py": (500, f"{EXAMPLES / 'corridor.py'}:Corridor", {"length": 20}),
+        }
+        for name, case in cases.items():
+            report(f"{name}, a cycle", partial(swept, *case), port, ROUNDS)
+
+
+if __name__ == "__main__":
+    main()
