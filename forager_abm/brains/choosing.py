@@ -1,8 +1,12 @@
 """From the Q-values of a state to an action."""
 
+import math
+
 import numpy as np
 
 from forager_abm.core.chance import below
+
+CLOSED = -np.inf  # the value of an action that is not allowed here
 
 
 def epsilon_greedy(
@@ -10,8 +14,32 @@ def epsilon_greedy(
 ) -> tuple[int, bool]:
     """Explore with chance epsilon, or else exploit. Gives the action, and whether it explored."""
     if rng.random() < epsilon:
-        return below(len(values), rng), True
+        return any_open(values, rng), True
     return greedy(values, random_ties, rng), False
+
+
+def softmax(values: np.ndarray, temperature: float, rng: np.random.Generator) -> tuple[int, bool]:
+    """Each action, with a chance in proportion to exp(value / temperature)."""
+    best, total, chosen = best_value(values), 0.0, 0
+    for action in range(len(values)):
+        weight = math.exp((values[action] - best) / temperature)
+        total += weight
+        if rng.random() * total < weight:  # it takes over with its share of the weight so far
+            chosen = action
+    return chosen, bool(values[chosen] < best)
+
+
+def any_open(values: np.ndarray, rng: np.random.Generator) -> int:
+    """An action at random."""
+    chosen = below(len(values), rng)
+    if values[chosen] == CLOSED:
+        count = 0
+        for action in range(len(values)):
+            if values[action] != CLOSED:
+                count += 1
+                if below(count, rng) == 0:
+                    chosen = action
+    return chosen
 
 
 def greedy(values: np.ndarray, random_ties: bool, rng: np.random.Generator) -> int:
@@ -40,3 +68,15 @@ def best_value(values: np.ndarray) -> float:
     for action in range(1, len(values)):
         most = max(most, values[action])
     return float(most)
+
+
+def mean_value(values: np.ndarray, temperature: float) -> float:
+    """The value of softmax's choice, on average. At an infinite temperature, the plain mean."""
+    best, total, weighted = best_value(values), 0.0, 0.0
+    for action in range(len(values)):
+        if values[action] != CLOSED:
+            is_even = temperature == np.inf
+            weight = 1.0 if is_even else math.exp((values[action] - best) / temperature)
+            total += weight
+            weighted += weight * float(values[action])
+    return weighted / total

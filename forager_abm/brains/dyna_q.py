@@ -20,8 +20,8 @@ OUTCOME = np.dtype(
 class DynaQ(QLearning):
     """Q-learning that also learns a model of the world, and plans by replaying moves from it."""
 
-    def __init__(self, setup: BrainSetup) -> None:
-        super().__init__(setup)
+    def __init__(self, setup: BrainSetup, **keywords: Any) -> None:
+        super().__init__(setup, **keywords)
         self.planning_steps = setup.params.planning_steps
         self.outcomes = np.zeros(self.q.shape, OUTCOME)  # what each state and action last led to
         self.tried = np.zeros((self.q.size, 2), np.int32)  # those pairs, as a list
@@ -34,25 +34,33 @@ class DynaQ(QLearning):
             self.plan()
 
     def remember(self, transition: Transition) -> None:
-        outcome = self.outcomes[transition.state, transition.action]
-        if not outcome["known"]:
-            self.tried[self.tried_count, 0] = transition.state
-            self.tried[self.tried_count, 1] = transition.action
-            self.tried_count += 1
-        outcome["known"] = True
+        outcome = self.entry(transition.state, transition.action)
         outcome["reward"] = transition.reward
         outcome["next_state"] = transition.next_state
         outcome["terminal"] = transition.terminated
+
+    def entry(self, state: int, action: int) -> Any:
+        """The model's entry for this move, which planning can pick from now on."""
+        outcome = self.outcomes[state, action]
+        if not outcome["known"]:
+            outcome["known"] = True
+            self.tried[self.tried_count, 0], self.tried[self.tried_count, 1] = state, action
+            self.tried_count += 1
+        return outcome
 
     def plan(self) -> None:
         """Learn again from a remembered move, picked at random."""
         pair = below(self.tried_count, self.rng)
         state, action = self.tried[pair, 0], self.tried[pair, 1]
         outcome = self.outcomes[state, action]
-        next_value = 0.0 if outcome["terminal"] else best_value(self.q[outcome["next_state"]])
+        next_value = 0.0 if outcome["terminal"] else best_value(self.values(outcome["next_state"]))
+        reward = self.planned_reward(state, action)
         self.q[state, action] = bellman_update(
-            self.q[state, action], outcome["reward"], next_value, self.alpha, self.gamma
+            self.q[state, action], reward, next_value, self.alpha, self.gamma
         )
+
+    def planned_reward(self, state: int, action: int) -> float:
+        return float(self.outcomes[state, action]["reward"])
 
     @classmethod
     def parameters_in_use(cls, params: Any) -> tuple[str, ...]:

@@ -11,7 +11,7 @@ class QLearning(TabularBrain):
     """Looks ahead to the best next action, whatever it will really do."""
 
     def learn(self, transition: Transition) -> None:
-        next_value = best_value(self.q[transition.next_state])
+        next_value = best_value(self.values(transition.next_state))
         if transition.terminated:  # nothing follows a true ending
             next_value = 0.0
         self.update(transition, next_value)

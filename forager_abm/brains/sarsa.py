@@ -1,5 +1,7 @@
 """SARSA (Sutton and Barto, section 6.4)."""
 
+from typing import Any
+
 import numpy as np
 
 from forager_abm.brains.tabular import TabularBrain
@@ -15,26 +17,30 @@ class Sarsa(TabularBrain):
 
     looks_ahead_to = "Q(s′,a′)"
 
-    def __init__(self, setup: BrainSetup) -> None:
-        super().__init__(setup)
+    def __init__(self, setup: BrainSetup, **keywords: Any) -> None:
+        super().__init__(setup, **keywords)
         self.next_action = np.full(setup.foragers, UNDECIDED)
         self.next_explores = np.zeros(setup.foragers, np.bool_)
 
     def act(self, observation: Observation) -> int:
         forager = observation.forager
-        if self.next_action[forager] == UNDECIDED:
+        if observation.testing or self.next_action[forager] == UNDECIDED:
             return super().act(observation)
         self.explored = bool(self.next_explores[forager])
         return int(self.next_action[forager])
 
     def learn(self, transition: Transition) -> None:
+        forager, next_state = transition.forager, transition.next_state
         if transition.terminated:  # nothing follows a true ending
-            next_value = 0.0
+            self.next_action[forager], next_value = UNDECIDED, 0.0
         else:
-            action, self.next_explores[transition.forager] = self.choose(transition.next_state)
-            self.next_action[transition.forager] = action
-            next_value = float(self.q[transition.next_state, action])
+            action, self.next_explores[forager] = self.choose(self.values(next_state))
+            self.next_action[forager], next_value = action, float(self.q[next_state, action])
         self.update(transition, next_value)
+
+    def forget(self, forager: int) -> None:
+        """This forager's episode is cut off, though others may go on."""
+        self.next_action[forager] = UNDECIDED
 
     def end_episode(self) -> None:
         super().end_episode()

@@ -1,13 +1,21 @@
 """What the brains with a Q-table have in common. Each adds its own `learn`."""
 
-from typing import Any, ClassVar
+from typing import Annotated, Any
 
 import numpy as np
+from pydantic import Field
 
-from forager_abm.brains.choosing import epsilon_greedy, greedy
-from forager_abm.brains.schedule import DECAY, TWO_PHASE, Schedule
+from forager_abm.brains.choosing import greedy
+from forager_abm.brains.value_based import ValueBrain
 from forager_abm.core.compiling import compiled
-from forager_abm.core.protocols import BrainSetup, Observation, Row, Transition
+from forager_abm.core.params.declaring import Control
+from forager_abm.core.protocols import BrainSetup, Observation, Transition
+
+InitialQ = Annotated[
+    float,
+    Field(description="Every Q-value at first. A high one makes whatever is untried look best."),
+    Control("Initial Q", "RL", (-100, 200, 1), live=False),
+]
 
 
 def bellman_update(
@@ -19,36 +27,25 @@ def bellman_update(
 
 
 @compiled
-class TabularBrain:
+class TabularBrain(ValueBrain):
     needs = ("state", "discrete")
-    columns: ClassVar = {"episode_epsilon": float, "q_size": int}
-    looks_ahead_to = "max Q(s′,·)"  # how the app writes `next_value`
 
-    def __init__(self, setup: BrainSetup) -> None:
+    def __init__(self, setup: BrainSetup, initial_q: InitialQ = 0.0, **keywords: Any) -> None:
+        super().__init__(setup, **keywords)
         self.q = np.zeros((setup.states, setup.actions))
-        self.visits = np.zeros((setup.states, setup.actions), np.int64)
-        self.q_size = 0  # pairs of state and action ever visited
-        self.gamma, self.schedule = setup.params.gamma, Schedule(setup.params)
-        self.random_ties, self.rng = setup.params.ties == "random", setup.rng
-        # The last update, for the app to explain:
-        self.explored, self.old_value, self.next_value, self.new_value = False, 0.0, 0.0, 0.0
+        if initial_q:  # zeros take no memory until they are used
+            self.q.fill(initial_q)
 
-    @property
-    def alpha(self) -> float:
-        return self.schedule.alpha
-
-    @property
-    def epsilon(self) -> float:
-        return self.schedule.epsilon
+    def values(self, state: int) -> np.ndarray:
+        """Q(s, ·)"""
+        return self.if_allowed(state, self.q[state])
 
     def act(self, observation: Observation) -> int:
+        values = self.values(observation.state)
         if observation.testing:
-            return greedy(self.q[observation.state], self.random_ties, self.rng)
-        action, self.explored = self.choose(observation.state)
+            return greedy(values, self.random_ties, self.rng)
+        action, self.explored = self.choose(values)
         return action
-
-    def choose(self, state: int) -> tuple[int, bool]:
-        return epsilon_greedy(self.q[state], self.schedule.epsilon, self.random_ties, self.rng)
 
     def update(self, transition: Transition, next_value: float) -> None:
         """Move the value of the action just taken toward its target."""
@@ -57,36 +54,13 @@ class TabularBrain:
         self.q[state, action] = self.new_value = bellman_update(
             self.old_value, transition.reward, next_value, self.schedule.alpha, self.gamma
         )
-        visits = self.visits[state, action]
-        self.visits[state, action] = visits + 1
-        if visits == 0:
-            self.q_size += 1
-
-    def end_episode(self) -> None:
-        self.schedule.end_episode()
-
-    def end_test(self) -> None:
-        """A test moves no schedule on."""
-
-    def report(self, forager: int, row: Row) -> None:
-        row["episode_epsilon"] = self.schedule.epsilon
-        row["q_size"] = self.q_size
-
-    @staticmethod
-    def console(row: Row) -> str:
-        return f"Eps: {round(row['episode_epsilon'], 3)} | Q-size: {row['q_size']}"
+        self.count_visit(state, action)
 
     @classmethod
     def parameters_in_use(cls, params: Any) -> tuple[str, ...]:
-        return "gamma", "ties", "schedule", *(DECAY if params.schedule == "decay" else TWO_PHASE)
+        return *super().parameters_in_use(params), *["initial_q"] * (not params.checkpoint)
 
-    def state_dict(self) -> dict[str, Any]:
-        progress = {"episodes_done": self.schedule.episodes_done, "epsilon": self.epsilon}
-        return {"visits": self.visits, "progress": progress}
 
-    def load_state_dict(self, saved: dict[str, Any]) -> None:
-        self.visits[:] = saved.get("visits", self.q != 0)
-        self.q_size = int(np.count_nonzero(self.visits))
-        self.schedule.episodes_done = saved["progress"].get("episodes_done", 0)
-        self.schedule.epsilon = saved["progress"].get("epsilon", self.epsilon)
-        self.schedule.follow_phase()
+def paths_followed(brain: Any, setup: BrainSetup) -> int:
+    """How many foragers' paths a brain must keep apart. A forager's is `forager % paths`."""
+    return setup.foragers if setup.params.shared_brain or getattr(brain, "shared", False) else 1

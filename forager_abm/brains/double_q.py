@@ -1,0 +1,47 @@
+"""Double Q-learning (Sutton and Barto, section 6.7)."""
+
+from typing import Any
+
+import numpy as np
+
+from forager_abm.brains.choosing import greedy
+from forager_abm.brains.tabular import TabularBrain, bellman_update
+from forager_abm.core.chance import below
+from forager_abm.core.compiling import compiled
+from forager_abm.core.protocols import BrainSetup, Transition
+
+
+@compiled
+class DoubleQ(TabularBrain):
+    """One table picks the best next action, and the other says what that is worth.
+
+    So luck in one of them is not taken for merit. It acts on `q`, which is their mean.
+    """
+
+    def __init__(self, setup: BrainSetup, **keywords: Any) -> None:
+        super().__init__(setup, **keywords)
+        self.tables = np.zeros((2, *self.q.shape))
+        if self.q[0, 0]:
+            self.tables[:] = self.q
+        self.updated = 0  # which of them learnt last
+
+    def learn(self, transition: Transition) -> None:
+        state, action, next_state = transition.state, transition.action, transition.next_state
+        self.updated = below(2, self.rng)
+        one, other = self.tables[self.updated], self.tables[1 - self.updated]
+
+        best = greedy(self.if_allowed(next_state, one[next_state]), self.random_ties, self.rng)
+        self.next_value = 0.0 if transition.terminated else float(other[next_state, best])
+        self.old_value = float(one[state, action])
+        one[state, action] = self.new_value = bellman_update(
+            self.old_value, transition.reward, self.next_value, self.alpha, self.gamma
+        )
+        self.q[state, action] = (one[state, action] + other[state, action]) / 2
+        self.count_visit(state, action)
+
+    def state_dict(self) -> dict[str, Any]:
+        return super().state_dict() | {"tables": self.tables}
+
+    def load_state_dict(self, saved: dict[str, Any]) -> None:
+        super().load_state_dict(saved)
+        self.tables[:] = saved.get("tables", self.q)

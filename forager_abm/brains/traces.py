@@ -1,0 +1,93 @@
+"""Eligibility traces: how much of the credit for a surprise goes to each recent move.
+
+The book keeps a trace for every state and action, and goes through them all in each step. Here only
+those that have not faded are listed, so a step costs no more in a larger world.
+"""
+
+from typing import Annotated, Any
+
+import numpy as np
+from pydantic import Field
+
+from forager_abm.brains.tabular import TabularBrain, paths_followed
+from forager_abm.core.compiling import compiled, kernel
+from forager_abm.core.params.declaring import SHARE, Control
+from forager_abm.core.protocols import BrainSetup, Transition
+
+TRACE = np.dtype([("state", "i4"), ("action", "i4"), ("strength", "f8")], True)
+import os
+
+FADED = float(os.environ.get("FADED", 1e-30))
+MOST_TRACES = 1000  # beyond these the oldest is dropped
+
+TraceDecay = Annotated[
+    float,
+    Field(ge=0, le=1, description="λ: traces fade by gamma times this in each step."),
+    Control("Trace Decay (λ)", "RL", SHARE),
+]
+
+
+@compiled
+class WithTraces(TabularBrain):
+    """Replacing traces: a move that is made again goes back to 1, and no higher."""
+
+    def __init__(self, setup: BrainSetup, trace_decay: TraceDecay = 0.9, **keywords: Any) -> None:
+        super().__init__(setup, **keywords)
+        self.trace_decay, paths = trace_decay, paths_followed(self, setup)
+        self.traces = np.zeros((paths, MOST_TRACES), TRACE)  # the oldest first
+        self.trace_counts = np.zeros(paths, np.int64)
+        self.has_ended = np.zeros(paths, np.bool_)
+
+    def update(self, transition: Transition, next_value: float) -> None:
+        """The move just made has the usual update, and each earlier one a share of that."""
+        super().update(transition, next_value)
+        change, fade = self.new_value - self.old_value, self.gamma * self.trace_decay
+        path = transition.forager % len(self.traces)
+        count = 0 if self.has_ended[path] else int(self.trace_counts[path])
+        self.trace_counts[path] = pass_back(
+            self.q, self.traces[path], count, transition.state, transition.action, change, fade
+        )
+        self.has_ended[path] = transition.terminated
+
+    def cut_traces(self, forager: int) -> None:
+        self.trace_counts[forager % len(self.traces)] = 0
+
+    def traces_of(self, forager: int) -> np.ndarray:
+        """As they were in this forager's last update: each has a state, action and strength."""
+        path = forager % len(self.traces)
+        return self.traces[path, : self.trace_counts[path]]
+
+    def end_episode(self) -> None:
+        super().end_episode()
+        self.has_ended.fill(True)
+
+    @classmethod
+    def parameters_in_use(cls, params: Any) -> tuple[str, ...]:
+        return *super().parameters_in_use(params), "trace_decay"
+
+
+@kernel
+def pass_back(
+    q: np.ndarray,
+    traces: np.ndarray,
+    count: int,
+    state: int,
+    action: int,
+    change: float,
+    fade: float,
+) -> int:
+    """z ← γ λ z and Q ← Q + α δ z, then z(s, a) ← 1. Gives how many traces are left."""
+    kept = 0
+    for index in range(int(count == len(traces)), count):
+        earlier, taken = traces[index]["state"], traces[index]["action"]
+        strength = fade * traces[index]["strength"]
+        if strength > FADED and (earlier != state or taken != action):
+            q[earlier, taken] += change * strength
+            note(traces[kept], earlier, taken, strength)
+            kept += 1
+    note(traces[kept], state, action, 1.0)
+    return kept + 1
+
+
+def note(trace: np.void, state: int, action: int, strength: float) -> None:
+    trace["state"], trace["action"], trace["strength"] = state, action, strength
