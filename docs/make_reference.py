@@ -76,10 +76,19 @@ def brain_sections():
     suited = {
         brain: world for world in map(find_world, names.WORLDS) for brain in brain_names(world)
     }
+    owners, kinds = {}, {}
     for name, world in suited.items():
-        if keywords := keywords_of(brain := find_brain(name, world)):
-            yield f"### With `{name}`"
-            yield table(params_class(world, RunParams, (brain,)), keywords)
+        brain = find_brain(name, world)
+        kinds[name] = params_class(world, RunParams, (brain,))
+        for keyword in keywords_of(brain):
+            owners.setdefault((keyword, kinds[name].model_fields[keyword].description), []).append(
+                name
+            )
+    for group in dict.fromkeys(map(tuple, owners.values())):
+        yield f"### With {', '.join(f'`{name}`' for name in group)}"
+        yield table(
+            kinds[group[0]], [key for (key, _), its in owners.items() if its == list(group)]
+        )
 
 
 def page():

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from forager_abm.brains.choosing import greedy
+from forager_abm.brains.explaining import bellman_lines
 from forager_abm.brains.tabular import TabularBrain, bellman_update
 from forager_abm.core.chance import below
 from forager_abm.core.compiling import compiled
@@ -38,6 +39,11 @@ class DoubleQ(TabularBrain):
         )
         self.q[state, action] = (one[state, action] + other[state, action]) / 2
         self.count_visit(state, action)
+
+    def explain(self, transition: Transition) -> list[str]:
+        one, other = ("Q₂", "Q₁") if self.updated else ("Q₁", "Q₂")
+        remark = f"A coin chose {one} to learn. The forager acts on the mean of Q₁ and Q₂."
+        return bellman_lines(self, transition, remark, one, f"{other}(s′, argmax {one})")
 
     def state_dict(self) -> dict[str, Any]:
         return super().state_dict() | {"tables": self.tables}

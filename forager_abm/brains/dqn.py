@@ -6,6 +6,7 @@ import numpy as np
 from pydantic import Field
 
 from forager_abm.brains.choosing import CLOSED, greedy
+from forager_abm.brains.explaining import number, term
 from forager_abm.brains.q_network import QNetwork, forward_each
 from forager_abm.brains.replay import Replay, copy
 from forager_abm.brains.value_based import ValueBrain
@@ -51,7 +52,6 @@ class DQN(ValueBrain):
     """
 
     needs = ("features", "discrete")
-    looks_ahead_to = "max Q⁻(s′,·)"
 
     def __init__(
         self,
@@ -140,6 +140,16 @@ class DQN(ValueBrain):
             network.first.weights, network.second.weights, self.sights, self.is_seen, table
         )
         return table * self.unit
+
+    def explain(self, transition: Transition) -> list[str]:
+        target, kept = transition.reward + self.gamma * self.next_value, self.replay.count
+        reward, ahead = term(transition.reward), term(self.next_value)
+        return [
+            "target = r + γ max Q⁻(s′,·), where Q⁻ is an older copy of the network",
+            f"{number(target)} = {reward} + {self.gamma:g} × {ahead}",
+            f"After {self.batch_size} replays from {kept} kept moves, Q(s,a) went from "
+            f"{number(self.old_value)} to {number(self.new_value)}.",
+        ]
 
     @classmethod
     def parameters_in_use(cls, params: Any) -> tuple[str, ...]:

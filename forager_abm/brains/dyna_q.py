@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from forager_abm.brains.choosing import best_value
+from forager_abm.brains.explaining import bellman_lines
 from forager_abm.brains.q_learning import QLearning
 from forager_abm.brains.tabular import bellman_update
 from forager_abm.core.chance import below
@@ -61,6 +62,10 @@ class DynaQ(QLearning):
 
     def planned_reward(self, state: int, action: int) -> float:
         return float(self.outcomes[state, action]["reward"])
+
+    def explain(self, transition: Transition) -> list[str]:
+        remark = f"Then {self.planning_steps} replays, from a model of {self.tried_count} moves."
+        return bellman_lines(self, transition, remark)
 
     @classmethod
     def parameters_in_use(cls, params: Any) -> tuple[str, ...]:

@@ -43,6 +43,13 @@ class DynaQPlus(DynaQ):
         bonus = self.kappa * math.sqrt(self.clock - self.last_tried[state, action])
         return super().planned_reward(state, action) + bonus
 
+    def explain(self, transition: Transition) -> list[str]:
+        *update, planning = super().explain(transition)
+        return [
+            *update,
+            f"{planning} Each gets {self.kappa:g} × √(steps since it was tried) extra.",
+        ]
+
     @classmethod
     def parameters_in_use(cls, params: Any) -> tuple[str, ...]:
         return *super().parameters_in_use(params), *["kappa"] * (params.planning_steps > 0)

@@ -5,6 +5,7 @@ from typing import Any, Self
 import numpy as np
 
 from forager_abm.brains.choosing import best_value
+from forager_abm.brains.explaining import number, term
 from forager_abm.brains.tabular import TabularBrain, paths_followed
 from forager_abm.core.compiling import compiled
 from forager_abm.core.protocols import BrainSetup, Transition
@@ -67,6 +68,17 @@ class MonteCarlo(TabularBrain):
         for path in range(len(self.paths)):
             self.look_back(path)
         super().end_episode()
+
+    def explain(self, transition: Transition) -> list[str]:
+        formula = "Q(s,a) ← Q(s,a) + α [G − Q(s,a)], where G is the return"
+        if waiting := self.lengths[transition.forager % len(self.paths)]:
+            return [formula, f"No update until the episode ends. Moves noted so far: {waiting}."]
+        new, old, total = number(self.new_value), term(self.old_value), term(self.last_return)
+        return [
+            formula,
+            f"{new} ← {old} + {self.alpha:g} × [{total} − {old}]",
+            f"That is for the first of {self.last_length} moves. Each first visit has its own G.",
+        ]
 
     def retune(self, fresh: Self, changed: set[str]) -> None:
         """Make room for a step limit that has been raised in mid-run."""

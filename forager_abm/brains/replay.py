@@ -26,8 +26,12 @@ class Replay:
         self.added += 1
         return row
 
+    @property
+    def count(self) -> int:
+        return min(self.added, len(self.actions))
+
     def any_row(self, rng: np.random.Generator) -> int:
-        return below(min(self.added, len(self.actions)), rng)
+        return below(self.count, rng)
 
 
 def copy(source: np.ndarray, target: np.ndarray) -> None:

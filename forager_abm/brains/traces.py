@@ -9,15 +9,14 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import Field
 
+from forager_abm.brains.explaining import bellman_lines, number, term
 from forager_abm.brains.tabular import TabularBrain, paths_followed
 from forager_abm.core.compiling import compiled, kernel
 from forager_abm.core.params.declaring import SHARE, Control
 from forager_abm.core.protocols import BrainSetup, Transition
 
 TRACE = np.dtype([("state", "i4"), ("action", "i4"), ("strength", "f8")], True)
-import os
-
-FADED = float(os.environ.get("FADED", 1e-30))
+FADED = 1e-30  # so tiny, because among values that are all 0 the least credit shows the way
 MOST_TRACES = 1000  # beyond these the oldest is dropped
 
 TraceDecay = Annotated[
@@ -34,7 +33,7 @@ class WithTraces(TabularBrain):
     def __init__(self, setup: BrainSetup, trace_decay: TraceDecay = 0.9, **keywords: Any) -> None:
         super().__init__(setup, **keywords)
         self.trace_decay, paths = trace_decay, paths_followed(self, setup)
-        self.traces = np.zeros((paths, MOST_TRACES), TRACE)  # the oldest first
+        self.trace_lists = np.zeros((paths, MOST_TRACES), TRACE)  # the oldest first
         self.trace_counts = np.zeros(paths, np.int64)
         self.has_ended = np.zeros(paths, np.bool_)
 
@@ -42,24 +41,39 @@ class WithTraces(TabularBrain):
         """The move just made has the usual update, and each earlier one a share of that."""
         super().update(transition, next_value)
         change, fade = self.new_value - self.old_value, self.gamma * self.trace_decay
-        path = transition.forager % len(self.traces)
+        path = transition.forager % len(self.trace_lists)
         count = 0 if self.has_ended[path] else int(self.trace_counts[path])
         self.trace_counts[path] = pass_back(
-            self.q, self.traces[path], count, transition.state, transition.action, change, fade
+            self.q, self.trace_lists[path], count, transition.state, transition.action, change, fade
         )
         self.has_ended[path] = transition.terminated
 
     def cut_traces(self, forager: int) -> None:
-        self.trace_counts[forager % len(self.traces)] = 0
+        self.trace_counts[forager % len(self.trace_lists)] = 0
 
-    def traces_of(self, forager: int) -> np.ndarray:
-        """As they were in this forager's last update: each has a state, action and strength."""
-        path = forager % len(self.traces)
-        return self.traces[path, : self.trace_counts[path]]
+    @property
+    def traces(self) -> np.ndarray:
+        """The book's table z, as it was in the last update. Of several foragers', the largest."""
+        table = np.zeros(self.q.shape)
+        for listed, count in zip(self.trace_lists, self.trace_counts, strict=True):
+            kept = listed[:count]
+            np.maximum.at(table, (kept["state"], kept["action"]), kept["strength"])
+        return table
 
     def end_episode(self) -> None:
         super().end_episode()
         self.has_ended.fill(True)
+
+    def explain(self, transition: Transition) -> list[str]:
+        earlier = self.trace_counts[transition.forager % len(self.trace_counts)] - 1
+        remark = (
+            f"Earlier moves with a trace z: {earlier}. Each gains z × "
+            f"{term(self.new_value - self.old_value)}, and z fades by γλ = "
+            f"{number(self.gamma * self.trace_decay)} a step."
+        )
+        return bellman_lines(
+            self, transition, remark if earlier > 0 else "No earlier move has a trace."
+        )
 
     @classmethod
     def parameters_in_use(cls, params: Any) -> tuple[str, ...]:

@@ -1,6 +1,6 @@
 """The parameters of a run: a task, and the foragers and brains that take it on."""
 
-from typing import Annotated, Any, ClassVar, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self, get_args
 
 from pydantic import model_validator
 
@@ -138,9 +138,11 @@ class RunParams(Task):
         return unused
 
     def _why_unused(self, name: str) -> str:
-        other = self.but(schedule="decay" if self.schedule == "two-phase" else "two-phase")
-        if any(name in _used_by(brain, other) for brain in self.brain_classes):
-            return f"the {self.schedule} schedule does not use it"
+        for switch in ("schedule", "exploration"):  # which decide what else is read
+            kind = getattr(type(self).model_fields.get(switch), "annotation", None)
+            for other in (self.model_copy(update={switch: choice}) for choice in get_args(kind)):
+                if any(name in _used_by(brain, other) for brain in self.brain_classes):
+                    return f"the {getattr(self, switch)} {switch} does not use it"
         hint = ""
         if any("checkpoint" in needs_of(brain) for brain in self.brain_classes):
             hint = " (a network is trained beforehand, with settings of its own)"

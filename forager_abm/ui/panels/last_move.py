@@ -6,6 +6,7 @@ same with numbers. One that keeps `old_value`, `next_value` and `new_value` gets
 
 from typing import Any
 
+from forager_abm.brains.explaining import bellman_lines
 from forager_abm.core.protocols import Transition
 from forager_abm.ui import widgets
 from forager_abm.ui.charts import number
@@ -59,16 +60,7 @@ def _update(brain: Any, transition: Transition, driver: Driver) -> list[str]:
     if hasattr(brain, "explain"):
         with driver.run.guard:
             return list(map(str, brain.explain(transition)))
-    if not hasattr(brain, "new_value"):
-        return []
-    old, ahead, reward = map(_term, (brain.old_value, brain.next_value, transition.reward))
-    ending = ["Nothing follows a true ending, so what lies ahead is 0."] * transition.terminated
-    return [
-        f"Q(s,a) ← Q(s,a) + α [r + γ {brain.looks_ahead_to} − Q(s,a)]",
-        f"{number(brain.new_value, 3)} ← {old} + {brain.alpha:g} × "
-        f"[{reward} + {brain.gamma:g} × {ahead} − {old}]",
-        *ending,
-    ]
+    return bellman_lines(brain, transition) if hasattr(brain, "new_value") else []
 
 
 def _test_result(driver: Driver) -> list[str]:
@@ -86,7 +78,3 @@ def _between_moves(view: View) -> str:
     if view.driver.model.steps and view.driver.params.foragers > 1:
         return f"Forager {view.watched} has finished, and waits for the others."
     return "Press Step to follow one move, or Play."
-
-
-def _term(value: float) -> str:
-    return f"({number(value, 3)})" if value < 0 else number(value, 3)
