@@ -20,7 +20,8 @@ BRAINS = {
     "dyna-q": "brains.dyna_q:DynaQ",
     "dyna-q+": "brains.dyna_q_plus:DynaQPlus",
     "dqn": "brains.dqn:DQN",
-    "recurrent": "brains.recurrent:Recurrent",
+    "recurrent": "brains.networks:Recurrent",
+    "ppo": "brains.networks:Feedforward",
     "random": "brains.random_choice:RandomChoice",
     "optimal": "brains.optimal:Optimal",
 }
@@ -29,7 +30,9 @@ BRAINS = {
 CHECKPOINTS = {
     "best": "worlds/patches/checkpoints/best",
     "early": "worlds/patches/checkpoints/early",
+    "patches-ppo": "worlds/patches/checkpoints/patches-ppo",
     "grid": "worlds/grid/checkpoints/grid",
+    "grid-ppo": "worlds/grid/checkpoints/grid-ppo",
 }
 
 EXPORTS = {
