@@ -14,7 +14,7 @@ from forager_abm.core.run import Run
 from forager_abm.sweeps import trials
 from forager_abm.sweeps.designs import Design, Setting
 from forager_abm.sweeps.named_files import TRAIN
-from forager_abm.sweeps.recipe import Forecast
+from forager_abm.sweeps.recipe import Forecast, label
 
 SLOW_SECONDS = 10
 MOST_CORNERS = 500
@@ -27,6 +27,9 @@ class Survey:
         self.recipe, self.forecast = recipe, Forecast()
         self.brains: dict[type, None] = {}
         self.is_mixed = self.trains = False
+        self.made: set[str] = set()
+        axes = design.values.items()
+        self.first_fractions = {name: one[0] for name, one in axes if float in map(type, one)}
         given = [*design.names, *recipe.fixed]
         # Those that have mattered in no setting so far, with the reasons.
         self.idle: dict[str, dict[str, None]] = {
@@ -60,11 +63,8 @@ class Survey:
             stand_in = default_brain(find_world(recipe.subject))
             setting = setting | {"brain": [stand_in if recipe.is_hand_in(b) else b for b in brains]}
         params, training = recipe.parameters(setting)
-        classes = params.world_class, *params.brain_classes
-        is_ours = all(map(is_built_in, classes))
-        if is_corner and not training and not has_hand_in and (is_ours or not recipe.timeout):
-            with recipe.own_code(setting).afresh(), suppress(UserCodeError):  # only its runs fail
-                Run(params.but(episodes=1), 0)
+        if is_corner and not training and not has_hand_in:
+            self._make(setting, params)
         self.brains |= dict.fromkeys(() if has_hand_in else params.brain_classes)
         self.is_mixed |= len(set(brains or params.brain)) > 1
         self.trains |= training is not None
@@ -78,6 +78,20 @@ class Survey:
                     self.idle[name][unused[name]] = None
                 else:
                     del self.idle[name]
+
+    def _make(self, setting: Setting, params: RunParams) -> None:
+        """Meet the world's and the brains' limits now. A user's fault fails only its runs."""
+        if self.recipe.timeout and not all(
+            map(is_built_in, (params.world_class, *params.brain_classes))
+        ):
+            return  # it might never return
+        if not all(map(is_built_in, params.brain_classes)):  # sizes are all that we can check
+            setting = setting | self.first_fractions
+            params, _ = self.recipe.parameters(setting)
+        if (key := label(list(setting.items()))) not in self.made:
+            self.made.add(key)
+            with self.recipe.own_code(setting).afresh(), suppress(UserCodeError):
+                Run(params.but(episodes=1), 0)
 
 
 def _unused(params: RunParams, names: set[str], training: Any) -> dict[str, str]:
