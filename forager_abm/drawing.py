@@ -6,7 +6,9 @@ import numpy as np
 from matplotlib import colors, patches
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 from matplotlib.textpath import TextPath
 from matplotlib.transforms import Affine2D
 
@@ -37,22 +39,34 @@ def pixels(picture: Picture) -> np.ndarray:
 
 
 def draw(axes: Axes, picture: Picture) -> None:
-    room = min(axes.bbox.width / picture.width, axes.bbox.height / picture.height)
     for order, shape in enumerate(picture.shapes):
-        _draw_shape(axes, shape, order, points_per_unit=72 * room / axes.figure.dpi)
+        if isinstance(shape, Line):
+            draw_line(axes, shape, picture, order)
+        else:
+            _draw_shape(axes, shape, order)
     axes.set(xlim=(0, picture.width), ylim=(picture.height, 0), aspect="equal")
     axes.set_axis_off()
 
 
-def _draw_shape(axes: Axes, shape: Shape, order: int, points_per_unit: float) -> None:
+def draw_line(axes: Axes, line: Line, picture: Picture, order: float) -> None:
+    pixels_per_unit = min(axes.bbox.width / picture.width, axes.bbox.height / picture.height)
+    width = line.width * pixels_per_unit * 72 / axes.figure.dpi
+    x, y = np.reshape(line.points, (-1, 2)).T
+    look = {"ls": "--" if line.dashed else "-", "solid_capstyle": "round", "zorder": order}
+    axes.add_line(Line2D(x, y, lw=width, color=line.colour, **look))  # type: ignore[arg-type]
+
+
+def _draw_shape(axes: Axes, shape: Shape, order: int) -> None:
     match shape:
         case Cells():
             height, width = shape.codes.shape
             image = colors.to_rgba_array(list(shape.palette))[shape.codes]
             axes.imshow(image, extent=(0, width, height, 0), interpolation="nearest", zorder=order)
             if max(width, height) <= MOST_RULED_CELLS:
-                axes.vlines(range(width + 1), 0, height, "#d3d3d3", lw=0.7, zorder=order)
-                axes.hlines(range(height + 1), 0, width, "#d3d3d3", lw=0.7, zorder=order)
+                rules = [[(x, 0), (x, height)] for x in range(width + 1)]
+                rules += [[(0, y), (width, y)] for y in range(height + 1)]
+                look = {"color": "#d3d3d3", "lw": 0.7, "clip_on": False, "zorder": order}
+                axes.add_collection(LineCollection(rules, **look), autolim=False)  # type: ignore[arg-type]
             return
         case Rect():
             patch: patches.Patch = patches.Rectangle((shape.x, shape.y), shape.width, shape.height)
@@ -63,13 +77,6 @@ def _draw_shape(axes: Axes, shape: Shape, order: int, points_per_unit: float) ->
             box = letters.get_extents()
             place = Affine2D().translate(-(box.x0 + box.x1) / 2, -0.36 * shape.size).scale(1, -1)
             patch = patches.PathPatch(letters.transformed(place.translate(shape.x, shape.y)))
-        case Line() if len(shape.points):
-            x, y = np.transpose(shape.points)
-            style = "--" if shape.dashed else "-"
-            axes.plot(
-                x, y, style, color=shape.colour, lw=shape.width * points_per_unit, zorder=order
-            )
-            return
         case _:
             return
     patch.set(facecolor=shape.colour, linewidth=0, zorder=order)

@@ -29,6 +29,11 @@ def read_text(path: PathLike, max_bytes: int) -> str:
     return decode(data)
 
 
+def check_suffix(path: PathLike, suffixes: tuple[str, ...], what: str) -> None:
+    if Path(path).suffix.lower() not in suffixes:
+        raise ValueError(f"{path}: the name of {what} must end in {' or '.join(suffixes)}")
+
+
 def refuse_to_overwrite(path: PathLike, force: bool, folder: bool = False) -> None:
     """Raise, before any work is done, unless results can go to this file or folder."""
     path = Path(path)

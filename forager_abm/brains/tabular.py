@@ -8,6 +8,7 @@ from pydantic import Field
 from forager_abm.brains.choosing import greedy
 from forager_abm.brains.value_based import ValueBrain
 from forager_abm.core.compiling import compiled
+from forager_abm.core.offers import is_shared
 from forager_abm.core.params.declaring import Control
 from forager_abm.core.protocols import BrainSetup, Observation, Transition
 
@@ -63,4 +64,4 @@ class TabularBrain(ValueBrain):
 
 def paths_followed(brain: Any, setup: BrainSetup) -> int:
     """How many foragers' paths a brain must keep apart. A forager's is `forager % paths`."""
-    return setup.foragers if setup.params.shared_brain or getattr(brain, "shared", False) else 1
+    return setup.foragers if setup.params.shared_brain or is_shared(type(brain)) else 1

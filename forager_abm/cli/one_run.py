@@ -9,13 +9,21 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from forager_abm import names
 from forager_abm.core import results
 from forager_abm.core.loading import label_of
 from forager_abm.core.offers import has_transitions
 from forager_abm.core.params.composing import run_params
 from forager_abm.core.run import Run
 from forager_abm.core.saving import table_checkpoint
-from forager_abm.files import atomically, refuse_to_overwrite, sole_writer, versions, write_text
+from forager_abm.files import (
+    atomically,
+    check_suffix,
+    refuse_to_overwrite,
+    sole_writer,
+    versions,
+    write_text,
+)
 
 RECORD_VERSION = 1
 UPDATES_BETWEEN_LINES = 50_000
@@ -24,7 +32,14 @@ UPDATES_BETWEEN_LINES = 50_000
 class Outputs(NamedTuple):
     csv: Path | None
     brain: Path | None
+    picture: Path | None
+    movie: Path | None
+    steps: Path | None
+    steps_network: bool
     force: bool
+
+    def places(self) -> list[Path]:
+        return [place for place in self if isinstance(place, Path)]
 
 
 def beside(out: Path, suffix: str) -> Path:
@@ -35,24 +50,32 @@ def carry_out(
     world: str, given: dict[str, Any], seed: int | None, to: Outputs, quiet: bool
 ) -> None:
     params = run_params(world, **given)
-    if to.csv and to.csv == to.brain:
-        raise ValueError("--out and --save-brain need different names")
+    _check(to)
     solving = params.is_quick_to_solve(params.episodes)
     with ExitStack() as claims:
         if to.csv:
             claims.enter_context(sole_writer(to.csv, to.force))
             refuse_to_overwrite(beside(to.csv, ".record.json"), to.force or _is_orphan(to.csv))
+        for file in filter(None, (to.picture, to.movie, to.steps)):
+            claims.enter_context(sole_writer(file, to.force))
         run = Run(params, seed, judged=solving)
         if to.brain and run.table(0) is None:
             raise ValueError(f"--save-brain saves a tabular brain, not {run.brain_name(0)}")
         if to.brain:
             claims.enter_context(sole_writer(to.brain, to.force, folder=True))
-        print(f"Seed: {run.seed}", file=sys.stderr)
+        movie = to.movie and names.load("pictures.movie:Movie")(run)
         try:
-            with _ending_gently():
-                _run_to_the_end(run, quiet, has_files=bool(to.csv or to.brain))
+            with _ending_gently(), _writing_steps(run, to):
+                print(f"Seed: {run.seed}", file=sys.stderr)
+                closed = _run_to_the_end(run, movie or run, quiet, has_files=bool(to.places()))
         finally:
             _keep(run, world, to)
+        if movie:
+            movie.save(to.movie)
+        if to.picture:
+            names.load("pictures.policy:save_picture")(run, to.picture)
+    if closed:
+        raise closed
     for figures in results.summary(run, solving):
         forager = figures.pop("forager")
         shown = (f"{name} {value:.6g}" for name, value in figures.items() if value is not None)
@@ -61,6 +84,31 @@ def carry_out(
         print(
             "The optimum would take longer than this run: forager solve finds it", file=sys.stderr
         )
+
+
+def _check(to: Outputs) -> None:
+    places = [place.resolve() for place in to.places()]
+    if len(set(places)) < len(places):
+        raise ValueError("--out, --save-brain and the other results each need a name of their own")
+    if to.steps_network and not to.steps:
+        raise ValueError("--steps-network adds to --steps-out, so give that too")
+    if to.picture:
+        check_suffix(to.picture, names.load("pictures.policy:FORMATS"), "a picture")
+    if to.movie:
+        check_suffix(to.movie, names.load("pictures.movie:FORMATS"), "a movie")
+
+
+@contextmanager
+def _writing_steps(run: Run, to: Outputs) -> Iterator[None]:
+    if not to.steps:
+        yield
+        return
+    from forager_abm.core.step_table import StepTable
+
+    with atomically(to.steps) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
+        table = StepTable(run, to.steps_network, file)
+        yield
+        table.recorder.drain()
 
 
 def _is_orphan(out: Path) -> bool:
@@ -84,19 +132,22 @@ def _ending_gently() -> Iterator[None]:
         signal.signal(signal.SIGTERM, before)
 
 
-def _run_to_the_end(run: Run, quiet: bool, has_files: bool) -> None:
-    while not quiet and not run.finished:
+def _run_to_the_end(run: Run, driver: Any, quiet: bool, has_files: bool) -> OSError | None:
+    """`driver` is the run, or a movie of it. Gives the console's error, if that was closed."""
+    closed = None
+    while not run.finished and (has_files or not closed):  # files are wanted with no console too
+        if quiet or closed:
+            driver.advance()
+            continue
         first = run.episodes_done
-        run.advance(cycles=max(1, UPDATES_BETWEEN_LINES // run.params.foragers))
+        driver.advance(cycles=max(1, UPDATES_BETWEEN_LINES // run.params.foragers))
         text = "".join(f"{line}\n" for line in results.console_lines(run, first))
         try:
             print(end=text, flush=True)
-        except OSError as error:  # nobody reads the console any more, but the files are wanted
-            if has_files:
-                run.advance()
+        except OSError as error:
             is_closed = error.errno in (errno.EPIPE, errno.EINVAL)  # the second on Windows
-            raise BrokenPipeError if is_closed else error from None
-    run.advance()
+            closed = BrokenPipeError() if is_closed else error
+    return closed
 
 
 def _keep(run: Run, world: str, to: Outputs) -> None:

@@ -44,6 +44,10 @@ def run(*tokens: Tokens) -> None:
         seed: int | None = None,
         out: Path | None = None,
         save_brain: Path | None = None,
+        picture: Path | None = None,
+        movie: Path | None = None,
+        steps_out: Path | None = None,
+        steps_network: Switch = False,
         quiet: Switch = False,
         force: Switch = False,
         flags: flags_type = None,  # type: ignore[valid-type]
@@ -58,6 +62,14 @@ def run(*tokens: Tokens) -> None:
             Write the history to this CSV file, and a record of the run beside it.
         save_brain
             Save the first forager's Q-table in this folder.
+        picture
+            Draw the values, best moves and a test's path in this .png, .pdf or .svg.
+        movie
+            Show the first, middle and final episodes side by side in this .gif or .webp.
+        steps_out
+            Write every step to this CSV file: state, action, reward and next state.
+        steps_network
+            Add a network's features, probabilities and memory to --steps-out.
         quiet
             Leave out the line for each episode.
         force
@@ -65,7 +77,8 @@ def run(*tokens: Tokens) -> None:
         """
         from forager_abm.cli.one_run import Outputs, carry_out
 
-        carry_out(world, given(flags), seed, Outputs(out, save_brain, force), quiet)
+        to = Outputs(out, save_brain, picture, movie, steps_out, steps_network, force)
+        carry_out(world, given(flags), seed, to, quiet)
 
     dispatch(f"run {world}", command, None, tokens)
 

@@ -20,6 +20,7 @@ from forager_abm.core.params.declaring import Seed, document
 from forager_abm.core.params.runs import RunParams
 from forager_abm.core.run import Run
 from forager_abm.core.saving import table_checkpoint
+from forager_abm.core.step_table import StepTable
 from forager_abm.core.testing import try_out
 from forager_abm.files import PathLike, refuse_to_overwrite
 
@@ -68,6 +69,7 @@ class ForagerModel(mesa.Model):
         self.tests: list[np.ndarray] = []  # the rows of each finished test episode
         self._trials = 0  # test episodes in mid-training
         self._collector: Any = None
+        self._step_table: StepTable | None = None
         self._whole_steps = [(0.0, 0)] if episodes_per_step else None  # times and episodes done
         self._episodes_wanted = self.params.episodes
         self._parameter_names = frozenset(self.params.values)
@@ -91,6 +93,8 @@ class ForagerModel(mesa.Model):
     def _cycle(self) -> None:
         run = self.run
         self.__dict__["testing"] = testing = run.finished
+        if run.recorder:
+            run.recorder.make_room()
         try:
             with run.guard:
                 if self._manage_test() if testing else run.cycle.manage_episode():
@@ -299,6 +303,36 @@ class ForagerModel(mesa.Model):
             index = pd.MultiIndex.from_frame(pd.DataFrame(self.world.state_names()))
         return pd.DataFrame(values, index, list(self.world.actions), copy=True)
 
+    def record_steps(self, network: bool = False) -> None:
+        """Fill `step_table` from now on. `network` adds its features, probabilities and memory."""
+        self._step_table = StepTable(self.run, network)
+
+    @property
+    def step_table(self) -> pd.DataFrame:
+        """One row for each recorded step and forager: state, action, reward and next state."""
+        if not self._step_table:
+            raise ValueError("no steps were recorded: call record_steps() before running")
+        return self._step_table.whole()
+
+    def plot(
+        self,
+        forager: int = 0,
+        *,
+        values: bool = True,
+        arrows: bool = True,
+        path: bool = True,
+        ax: Any = None,
+    ) -> Any:
+        """A Matplotlib figure: the world, a forager's values and best moves, and a test's path."""
+        self._check_forager(forager)
+        path = path and not self._agents_are_customised()  # a copy of the run would lack them
+        choices = {"forager": forager, "values": values, "arrows": arrows, "path": path}
+        return names.load("pictures.policy:plot")(self.run, ax, **choices)
+
+    def save_movie(self, file: PathLike, force: bool = False) -> None:
+        """A .gif or .webp of the first, middle and latest episodes, run again from the seed."""
+        names.load("pictures.movie:replay")(self.run, file, force)
+
     def save_brain(self, folder: PathLike, forager: int = 0, force: bool = False) -> None:
         """Save a forager's brain, which must have a Q-table. `checkpoint=folder` loads it."""
         self._table(forager)
@@ -306,9 +340,12 @@ class ForagerModel(mesa.Model):
         name, brain = self.run.brain_name(forager), self.run.brains[forager]
         table_checkpoint(name, brain, self.params).save(folder)
 
-    def _table(self, forager: int) -> np.ndarray:
+    def _check_forager(self, forager: int) -> None:
         if not 0 <= forager < self.params.foragers:
             raise ValueError(f"forager must be from 0 to {self.params.foragers - 1}, not {forager}")
+
+    def _table(self, forager: int) -> np.ndarray:
+        self._check_forager(forager)
         with self.run.guard:
             table = self.run.table(forager)
         if table is None:

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 INK = "#1c2330"
+DIRECTIONS = {"up": (0, -1), "right": (1, 0), "down": (0, 1), "left": (-1, 0)}  # get arrows
 
 
 class Cells(NamedTuple):
@@ -58,3 +59,9 @@ class Picture(NamedTuple):
     width: float
     height: float
     shapes: Sequence[Shape]
+
+
+def state_cells(picture: Picture) -> Cells | None:
+    """A picture's first shape, if that is cells which are states."""
+    first = picture.shapes[0] if len(picture.shapes) else None
+    return first if isinstance(first, Cells) and first.are_states else None

@@ -50,6 +50,7 @@ class Run:
         layout = row_layout(params.world_class, params.brain_classes)
         rows = np.zeros((params.episodes, params.foragers), layout)
         self.cycle = Cycle(self.env, team_of(self.brains), rows, self.judge_by(solution))
+        self.recorder: Any = None  # of every step, once `recording.record` is called
 
     def judge_by(self, solution: Solution | None) -> Judge:
         if self.table(0) is None or self.params.foragers > 1 or not has_transitions(self.world):
@@ -112,7 +113,8 @@ class Run:
             with interrupts.held(compiles), self.guard, Caller(self.cycle, compiles) as call:
                 while left > 0 and not interrupts.is_pending():
                     began = time.perf_counter()
-                    if call("run", count := min(block, left), last):
+                    room = self.recorder.make_room() if self.recorder else left
+                    if call("run", count := min(block, left, room), last):
                         return
                     left -= count
                     pace = SECONDS_AT_A_TIME / (time.perf_counter() - began + 1e-9)

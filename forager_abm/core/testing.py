@@ -20,14 +20,17 @@ class Tester:
         self.cycle = cycle
 
     def episode(self, rows: np.ndarray) -> None:
-        env = self.cycle.env
-        env.begin_step()
-        while not env.is_over():
-            for forager in range(len(rows)):
-                self.cycle.act(forager, True)
-            env.step()
-            env.begin_step()
+        while not self.cycle.env.is_over():
+            step_of_a_test(self.cycle)
+        self.cycle.env.begin_step()
         self.cycle.report(rows)
+
+
+def step_of_a_test(cycle: Cycle) -> None:
+    cycle.env.begin_step()
+    for forager in range(len(cycle.states)):
+        cycle.act(forager, True)
+    cycle.env.step()
 
 
 def run_tests(run: Run, episodes: int, compiles: bool = True) -> np.ndarray:
@@ -45,21 +48,27 @@ def run_tests(run: Run, episodes: int, compiles: bool = True) -> np.ndarray:
 
 
 def try_out(run: Run, number: int) -> np.ndarray:
-    """The rows of a test episode on a copy of the run. Each number has its own random draws."""
+    """The rows of a test episode on a copy of the run."""
+    rows = run_tests(twin_to_test(run, number), 1, compiles=False)
+    with run.guard:  # a table in a class's body is this run's again
+        return rows[0]
+
+
+def twin_to_test(run: Run, number: int) -> Run:
+    """A copy of the run, at the start of an episode. Each number has its own random draws."""
     chance = np.random.default_rng([run.seed, number])
     twin = _copy(run, chance)
     if isolation := twin.guard.isolation:
         isolation.generators, isolation.seed = None, int(chance.integers(2**32))
     with twin.guard:
         twin.end_test()  # leaves the episode that is under way
-    rows = run_tests(twin, 1, compiles=False)
-    with run.guard:  # a table in a class's body is this run's again
-        return rows[0]
+    return twin
 
 
 def _copy(run: Run, chance: np.random.Generator) -> Run:
     """Unlike `deepcopy`, it keeps an array that is a view of another one a view."""
-    shared = {id(one): one for one in (run.params, run.cycle.rows, *run.params.brain)}
+    kept = run.params, run.cycle.rows, *run.params.brain, run.recorder and run.recorder.keep
+    shared = {id(one): one for one in kept}
 
     class Writer(pickle.Pickler):
         def persistent_id(self, thing: Any) -> int | None:

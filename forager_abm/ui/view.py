@@ -11,7 +11,7 @@ import numpy as np
 
 from forager_abm import names
 from forager_abm.core.offers import declared, is_built_in
-from forager_abm.core.picture import Cells, Disc, Picture, Text
+from forager_abm.core.picture import Cells, Disc, Picture, Text, state_cells
 from forager_abm.core.protocols import Transition
 from forager_abm.ui import charts, marks
 from forager_abm.ui.charts import number
@@ -108,16 +108,16 @@ class View:
 
     def state_cells(self) -> Cells | None:
         """The picture's cells, if each is a state."""
-        return _state_cells(self.picture())
+        return state_cells(self.picture())
 
     def ground(self) -> Ground:
         picture = self.picture()
-        under = [marks.mark_of(cells)] if (cells := _state_cells(picture)) else []
+        under = [marks.mark_of(cells)] if (cells := state_cells(picture)) else []
         return {"size": (float(picture.width), float(picture.height)), "under": under, "over": []}
 
     def frame(self) -> Frame:
         picture, drawn = self.picture(), []
-        for shape in picture.shapes[bool(_state_cells(picture)) :]:
+        for shape in picture.shapes[bool(state_cells(picture)) :]:
             is_forager = isinstance(shape, Disc) and shape.forager is not None
             drawn += self._forager(shape) if is_forager else [marks.mark_of(shape)]
         return {"marks": drawn, "monitors": self.monitors()}
@@ -230,11 +230,6 @@ class View:
 
 def title_of(name: str) -> str:
     return name.replace("_", " ").title()
-
-
-def _state_cells(picture: Picture) -> Cells | None:
-    first = picture.shapes[0] if len(picture.shapes) else None
-    return first if isinstance(first, Cells) and first.are_states else None
 
 
 def view_of(world: type) -> type[View]:

@@ -28,6 +28,7 @@ RESERVED = {
     *("rng", "seed", "world", "scenario", "episodes_per_step", "out", "force", "quiet", "help"),
     *("run", "replicate", "episode", "forager", "steps", "reward", "cycle", "time", "running"),
     *("brain", "checkpoint", "params", "agents", "random", "history", "render_mode", "device"),
+    *("picture", "movie", "steps_out", "steps_network"),
     *(name for name in dir(RunParams) if not name.startswith("_")),
 }
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from forager_abm.core.offers import has_transitions
-from forager_abm.core.picture import INK, Cells
+from forager_abm.core.picture import DIRECTIONS, INK, Cells
 from forager_abm.core.solving.solver import NoOptimumError
 from forager_abm.ui import marks, widgets
 from forager_abm.ui.charts import GREEN
@@ -14,7 +14,6 @@ from forager_abm.ui.messages import Ground, Key, Mark, Point
 from forager_abm.ui.panels.panel import Panel, Rows
 from forager_abm.ui.view import ARROWS
 
-DIRECTIONS = {"up": (0, -1), "right": (1, 0), "down": (0, 1), "left": (-1, 0)}
 SHADES = 32
 NEGATIVE = (235, 130, 60)
 

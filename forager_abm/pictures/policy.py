@@ -1,0 +1,92 @@
+"""One picture of what has been learnt: the world, the values, the best moves and a test's path."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from forager_abm import figures
+from forager_abm.core.picture import Picture, state_cells
+from forager_abm.core.run import Run
+from forager_abm.core.testing import step_of_a_test, twin_to_test
+from forager_abm.drawing import draw, draw_line, picture_of
+from forager_abm.pictures.values import Values
+from forager_abm.pictures.watching import LONGEST_TRAIL, watch
+
+FORMATS = (".png", ".pdf", ".svg")
+MOST_LINES = 12  # actions, in a chart of a table
+
+
+def plot(run: Run, axes: Axes | None, **choices: Any) -> Figure:
+    if axes is None:
+        from matplotlib import pyplot
+
+        axes = pyplot.figure(figsize=_size(run), layout="constrained").add_subplot()
+    portray(run, axes, **choices)
+    return axes.get_figure(root=True)  # type: ignore[return-value]
+
+
+def save_picture(run: Run, path: Path) -> None:
+    with figures.figure(path, size=_size(run)) as figure:
+        portray(run, figure.add_subplot())
+
+
+def _size(run: Run) -> tuple[float, float]:
+    if not hasattr(run.world, "picture"):
+        return 6.4, 4
+    with run.guard:
+        width, height, _ = run.world.picture()
+    scale = min(7 / width, 4.6 / height)
+    return max(width * scale + 1.1, 4.5), max(height * scale + 0.7, 1.8)
+
+
+def portray(
+    run: Run,
+    axes: Axes,
+    forager: int = 0,
+    values: bool = True,
+    arrows: bool = True,
+    path: bool = True,
+) -> None:
+    table = Values.of(run, forager)
+    title = f"{Path(run.brain_name(forager)).name} after {run.episodes_done:,} episodes"
+    with run.guard:
+        picture = picture_of(run.env)
+    if table and not hasattr(run.world, "picture"):
+        _chart(axes, table)
+    elif path:
+        twin = twin_to_test(run, 0)
+        scene = watch(twin, lambda: step_of_a_test(twin.cycle), LONGEST_TRAIL)
+        with run.guard:  # a table in a class's body is this run's again
+            picture = scene.pictures[0 if scene.trails else scene.steps]
+        draw(axes, picture)
+        for line in scene.lines(scene.steps, trail_width(picture)):
+            draw_line(axes, line, picture, order=0.5)
+        each = " each" * (run.params.foragers > 1)
+        title += f"\nA test earns {scene.rewards[scene.steps]:.4g}{each} in {scene.steps:,} steps"
+    else:
+        draw(axes, picture)
+    if table and (cells := state_cells(picture)):
+        if values:
+            image = table.shade(axes, cells, *table.extremes())
+            axes.figure.colorbar(image, ax=axes, label="Largest Q-value", shrink=0.8)
+        if arrows:
+            table.point(axes, cells)
+    axes.set_title(title, fontsize=11, parse_math=False)
+
+
+def trail_width(picture: Picture) -> float:
+    return max(picture.width, picture.height) ** 0.5 / (14 if state_cells(picture) else 50)
+
+
+def _chart(axes: Axes, table: Values) -> None:
+    """For a world that has no picture: each action's value in each state."""
+    shown = np.where(table.is_known[:, None], table.q, np.nan).T[:MOST_LINES]
+    for name, line in zip(table.actions, shown, strict=False):
+        axes.plot(line, ".-", label=str(name).replace("$", r"\$"))
+    axes.set(xlabel="State", ylabel="Q-value")
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    axes.legend(frameon=False)

@@ -1,0 +1,74 @@
+"""Watches an episode: where each forager goes, and the world's picture along the way."""
+
+import copy
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from forager_abm.core.environment import IllegalActionError
+from forager_abm.core.picture import Disc, Line, Picture, state_cells
+from forager_abm.core.run import Run
+from forager_abm.drawing import picture_of
+from forager_abm.figures import COLOURS
+
+LONGEST_TRAIL = 5000  # steps
+MOST_TRAILS = 20
+EVERY_STEP_UNTIL = 40  # after which the pictures grow ever further apart
+
+type Place = tuple[float, float]
+
+
+@dataclass
+class Scene:
+    pictures: dict[int, Picture] = field(default_factory=dict)  # by the steps taken
+    rewards: dict[int, float] = field(default_factory=dict)  # so far, as the foragers' mean
+    trails: dict[int, list[Place]] = field(default_factory=dict)  # by forager
+
+    @property
+    def steps(self) -> int:
+        return max(self.pictures)
+
+    def lines(self, steps: int, width: float) -> list[Line]:
+        """The trails as they were after so many steps."""
+        colours = COLOURS[1:] if len(self.trails) > 1 else COLOURS[1:2]
+        return [
+            Line(trail[: steps + 1], f"{colours[forager % len(colours)]}b0", width)
+            for forager, trail in self.trails.items()
+        ]
+
+
+def watch(run: Run, step: Callable[[], object], most_steps: float = math.inf) -> Scene:
+    """Call `step` until the episode that has just begun is over."""
+    scene, steps, next_picture = Scene(), 0, 0
+    try:
+        with run.guard:
+            cells = state_cells(picture_of(run.env))
+            while True:
+                is_last = run.env.is_over() or steps >= most_steps
+                if steps == next_picture or is_last:
+                    scene.pictures[steps] = copy.deepcopy(picture_of(run.env))
+                    scene.rewards[steps] = float(run.env.episode_rewards.mean())
+                    next_picture += 1 if steps < EVERY_STEP_UNTIL else steps // 20
+                if steps <= LONGEST_TRAIL:
+                    for forager, place in _places(
+                        run, cells.codes.shape[1] if cells else 0
+                    ).items():
+                        scene.trails.setdefault(forager, []).append(place)
+                if is_last:
+                    return scene
+                step()
+                steps += 1
+    except IllegalActionError as error:
+        raise run.blame_for(error) from None
+
+
+def _places(run: Run, width: int) -> dict[int, Place]:
+    """From the states, where those are cells in rows of this width, or else from the picture."""
+    foragers = range(min(run.params.foragers, MOST_TRAILS))
+    if width:
+        y, x = np.divmod([run.env.state(forager) for forager in foragers], width)
+        return dict(zip(foragers, zip(x + 0.5, y + 0.5, strict=True), strict=True))
+    discs = (shape for shape in picture_of(run.env).shapes if isinstance(shape, Disc))
+    return {disc.forager: (disc.x, disc.y) for disc in discs if disc.forager in foragers}  # type: ignore[misc]
