@@ -118,6 +118,8 @@ class Everyday(Base):
         self.traces[move.state, move.action] += 1
         self.q += self.rate * delta * self.traces
         self.sum += self.rng.integers(2, 9, 3).sum() / 7
+        self.sum += np.where(self.q[0] > 0, 1, 0.5)[0] + len(np.where(self.q[0] < 0)[0])
+        self.q[0] = np.where(self.q[0] < -9, -9, self.q[0])
         for tally in self.tallies:
             tally.count += 1
             tally.last = move.state, move.reward

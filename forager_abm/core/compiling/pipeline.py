@@ -5,17 +5,19 @@ from functools import lru_cache
 from types import FunctionType, ModuleType
 from typing import Any
 
+import numpy as np
 from numba.core import byteflow, compiler, errors, interpreter, ir, typed_passes, untyped_passes
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler_machinery import FunctionPass, register_pass
 from numba.core.ir_utils import build_definitions, get_definition, guard
 from numba.core.registry import cpu_target
 
-from forager_abm.core.compiling import checks, twins  # noqa: F401  (it registers them)
+from forager_abm.core.compiling import checks, twins
 from forager_abm.core.compiling.digest import function_digest, is_plain_function, package_of
 from forager_abm.core.compiling.instances import SUPER, Function, Instance, type_of
 from forager_abm.core.compiling.lowering import CheckingLower
 from forager_abm.core.compiling.messages import refusal, translated
+from forager_abm.core.compiling.temporaries import EntryLibrary
 
 
 def _trace_super(self: Any, state: Any, instruction: Any) -> None:
@@ -73,6 +75,8 @@ class Resolve(Pass):
         elif operation == "getattr":
             module = constant(value.value)
             found = getattr(module, value.attr, None) if isinstance(module, ModuleType) else None
+            if module is np:
+                found = twins.STAND_INS.get(value.attr, found)
             if is_plain_function(found) or isinstance(found, ModuleType):
                 return ir.Global(value.attr, found, value.loc)
         elif operation == "call" and constant(value.func) is hasattr:
@@ -108,6 +112,7 @@ def _type_ahead(variable: Any, state: Any) -> Any:
 
 
 def _is_overloaded(function: FunctionType) -> bool:
+    cpu_target.typing_context.refresh()
     return cpu_target.typing_context._lookup_global(function) is not None
 
 
@@ -159,7 +164,8 @@ def compile_function(function: Any, args: Any, checked: bool, entry: bool) -> An
     flags.release_gil = entry
     flags.forceinline = flags.no_compile = flags.no_cpython_wrapper = not entry
     typing, target = cpu_target.typing_context, cpu_target.target_context
-    library = None if entry else Unoptimised(target.codegen(), function.__name__)
+    library = (EntryLibrary if entry else Unoptimised)(target.codegen(), function.__name__)
+    library.enable_object_caching()
     _refuse_global_changes(function)
     try:
         return compiler.compile_extra(

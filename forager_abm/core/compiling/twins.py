@@ -11,6 +11,7 @@ from numba.extending import intrinsic, overload, overload_attribute
 from forager_abm.core.compiling import portable
 
 INLINED = {"jit_options": {"forceinline": True}}
+WIDE = (types.int64, types.float64)
 
 
 @overload(portable.is_whole, **INLINED)
@@ -64,3 +65,32 @@ def _copy_to(dst, src):
 
     if isinstance(src, types.Array) and dst == src.copy(readonly=False) and dst.layout == "C":
         return quickly
+
+
+def where(*arguments):
+    """Stands in for `np.where`. With numbers to choose from, numba's takes ten times as long."""
+
+
+@overload(where, **INLINED)
+def _where(*arguments):
+    vector, *numbers = arguments[0] if isinstance(arguments[0], types.BaseTuple) else arguments
+    is_vector = isinstance(vector, types.Array) and vector.ndim == 1
+    if not (
+        is_vector
+        and len(numbers) == 2
+        and all(one in WIDE for one in map(types.unliteral, numbers))
+    ):
+        return lambda *arguments: np.where(*arguments)
+    kind = np.float64 if types.float64 in numbers else np.int64
+
+    def between_numbers(*arguments):
+        condition, if_true, if_false = arguments
+        chosen = np.empty(len(condition), kind)
+        for index in range(len(condition)):
+            chosen[index] = if_true if condition[index] else if_false
+        return chosen
+
+    return between_numbers
+
+
+STAND_INS = {"where": where}
