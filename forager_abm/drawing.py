@@ -65,7 +65,7 @@ def _draw_shape(axes: Axes, shape: Shape, order: int) -> None:
             if max(width, height) <= MOST_RULED_CELLS:
                 rules = [[(x, 0), (x, height)] for x in range(width + 1)]
                 rules += [[(0, y), (width, y)] for y in range(height + 1)]
-                look = {"color": "#d3d3d3", "lw": 0.7, "clip_on": False, "zorder": order}
+                look = {"color": "#00000028", "lw": 0.7, "clip_on": False, "zorder": order + 0.1}
                 axes.add_collection(LineCollection(rules, **look), autolim=False)  # type: ignore[arg-type]
             return
         case Rect():

@@ -91,7 +91,7 @@ def test_what_cannot_be_written_is_refused_before_the_run(forager, tmp_path, fla
 
 
 def test_a_models_movie_is_of_its_own_run(tmp_path):
-    model = trained(GridModel(map="S.F", episodes=9, max_steps_per_episode=4, rng=0))
+    model = trained(GridModel(map=["S.F"], episodes=9, max_steps_per_episode=4, rng=0))
     model.save_movie(tmp_path / "run.webp")
     assert Image.open(tmp_path / "run.webp").n_frames > 2
     model.set_parameters(episodes=12, step_reward=-2)

@@ -65,7 +65,7 @@ def portray(
         draw(axes, picture)
         for line in scene.lines(scene.steps, trail_width(picture)):
             draw_line(axes, line, picture, order=0.5)
-        each = " each" * (run.params.foragers > 1)
+        each = " on average" * (run.params.foragers > 1)
         title += f"\nA test earns {scene.rewards[scene.steps]:.4g}{each} in {scene.steps:,} steps"
     else:
         draw(axes, picture)

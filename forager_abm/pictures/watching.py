@@ -32,9 +32,8 @@ class Scene:
 
     def lines(self, steps: int, width: float) -> list[Line]:
         """The trails as they were after so many steps."""
-        colours = COLOURS[1:] if len(self.trails) > 1 else COLOURS[1:2]
         return [
-            Line(trail[: steps + 1], f"{colours[forager % len(colours)]}b0", width)
+            Line(trail[: steps + 1], f"{COLOURS[(2 + forager) % len(COLOURS)]}b0", width)
             for forager, trail in self.trails.items()
         ]
 
