@@ -6,6 +6,8 @@ from typing import Any
 WORLDS = {
     "grid": "worlds.grid:Grid",
     "patches": "worlds.patches:Patches",
+    "arena": "worlds.arena:Arena",
+    "commons": "worlds.commons:Commons",
 }
 DEFAULT_WORLD, DEFAULT_WORLD_TO_TRAIN = "grid", "patches"
 
@@ -26,9 +28,22 @@ CHECKPOINTS = {
     "patches-ppo": "worlds/patches/checkpoints/patches-ppo",
     "grid": "worlds/grid/checkpoints/grid",
     "grid-ppo": "worlds/grid/checkpoints/grid-ppo",
+    "one-in-gama": "worlds/arena/checkpoints/one-in-gama",
+    "two-in-gama": "worlds/arena/checkpoints/two-in-gama",
+    "one-in-maze": "worlds/arena/checkpoints/one-in-maze",
+    "one-recurrent": "worlds/arena/checkpoints/one-recurrent",
+    "two-recurrent": "worlds/arena/checkpoints/two-recurrent",
+    "four-selfish": "worlds/commons/checkpoints/four-selfish",
+    "four-sharing": "worlds/commons/checkpoints/four-sharing",
+    "one-grazer": "worlds/commons/checkpoints/one-grazer",
+    "four-recurrent": "worlds/commons/checkpoints/four-recurrent",
 }
 
 EXPORTS = {
+    "Arena": WORLDS["arena"],
+    "ArenaModel": "worlds.arena.model:ArenaModel",
+    "Commons": WORLDS["commons"],
+    "CommonsModel": "worlds.commons.model:CommonsModel",
     "Grid": WORLDS["grid"],
     "GridModel": "worlds.grid.model:GridModel",
     "Patches": WORLDS["patches"],

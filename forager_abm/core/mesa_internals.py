@@ -47,3 +47,8 @@ def scenario_values(scenario: Any, rng: Any) -> tuple[dict[str, Any], Any]:
 def show_in_layer(layer: Any, array: Any) -> None:
     """Make this very array a `PropertyLayer`'s data."""
     vars(layer).update({name: array for name in ("data", "_mesa_data") if name in vars(layer)})
+
+
+def join_space(agent: Any, space: Any) -> None:
+    """Enter a `ContinuousSpace`, for an agent whose `__init__` is not Mesa's."""
+    space._add_agent(agent)

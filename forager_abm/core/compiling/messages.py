@@ -14,6 +14,7 @@ TRANSLATIONS = {
     r"(?:Cannot|Can't) unify (.*?)(?: for|\n)": r"a name or result has two types: \1. Keep to one",
     r"Unknown attribute '(\w+)' of type (\w+)": rf"\2 has no \1 here. {GENERAL_CURE}",
     r"Untyped global name '(\w+)'": rf"\1 cannot be used here. {GENERAL_CURE}",
+    r"variable '\$\d+call.*unknown operation": "numba fails on `name := call()`. Use two lines",
     r"NameError: (.*)": r"\1",
     r">>> (.*none.*)": r"None cannot be used in \1. Start from a number instead, such as -1",
     r">>> (.*)": rf"\1 cannot be compiled. {GENERAL_CURE}",
