@@ -5,7 +5,6 @@ from functools import cached_property
 from mesa.discrete_space import Cell, CellAgent, OrthogonalMooreGrid, PropertyLayer
 
 from forager_abm.core.forager import Forager
-from forager_abm.core.mesa_internals import show_in_layer
 from forager_abm.core.model import ForagerModel
 from forager_abm.core.params.composing import params_class
 from forager_abm.core.params.declaring import document
@@ -54,12 +53,15 @@ class CommonsModel(ForagerModel):
         size = self.world.size, self.world.size
         grid = OrthogonalMooreGrid(size, torus=True, random=self.random)
         grid.add_property_layer(PropertyLayer("plants", size, default_value=False, dtype=bool))
-        show_in_layer(grid.plants, self.world.plants.reshape(size).T)
         return grid
 
     @property
     def grid(self) -> OrthogonalMooreGrid:
-        """Mesa's grid as things are now. Its layer `plants` is the world's own, to read or set."""
+        """Mesa's grid as things are now. Its layer `plants` is a copy of the world's."""
+        plants = self._grid.plants.data
+        plants.flags.writeable = True
+        plants[:] = self.world.plants.reshape(plants.shape).T
+        plants.flags.writeable = False  # a change here would not reach the world
         for forager, cell in zip(self.foragers_by_index, self.world.cells.tolist(), strict=True):
             y, x = divmod(cell, self.world.size)
             CellAgent.cell.fset(forager, self._grid[x, y])  # type: ignore[attr-defined]
