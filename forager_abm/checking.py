@@ -58,14 +58,13 @@ def check_brain(brain: Any, world: Any = names.DEFAULT_WORLD, **parameters: Any)
     """
     with warnings.catch_warnings(action="ignore", category=CheckpointWarning):
         usual = run_params(world, brain=brain, **parameters)
+        company = {"foragers": max(2, usual.foragers), "shared_brain": True}
+        together = run_params(world, brain=brain, **parameters | company)
     (cls,) = usual.brain_classes
     _check_signatures(cls, "brain")
-    for company in (
-        {"foragers": usual.foragers},
-        {"foragers": max(2, usual.foragers), "shared_brain": True},
-    ):
+    for params in (usual, together):
         with _about(f"brain {cls.__name__}"):
-            _check_what_it_learnt(_check_two_speeds(_brief(usual, **company)))
+            _check_what_it_learnt(_check_two_speeds(_brief(params)))
 
 
 def _brief(params: RunParams, **changes: Any) -> RunParams:
