@@ -23,17 +23,14 @@ class StepTable:
 
     def __init__(self, run: Run, network: bool = False, file: TextIO | None = None) -> None:
         self.run, self.file, self.batches, self.size = run, file, list[Steps](), 0
-        self.network: Any = _network_of(run) if network else None
+        self.network = _network_of(run) if network else None
         watched = {}
         with run.guard:
             if isinstance(run.env.senses, WorldFeatures) and (network or not run.env.state_count):
                 watched["features"] = np.zeros((0, feature_count(run.env)))
             names = run.world.state_names() if hasattr(run.world, "state_names") else {}
         self.state_parts = pd.DataFrame(names).select_dtypes("number")
-        if hasattr(self.network, "probs"):
-            watched["probs"] = self.network.probs
-        if hasattr(self.network, "memory"):
-            watched["memory"] = self.network.memories[:, 0]
+        watched |= _insides(self.network)
         self.recorder = record(run, self._keep, **watched)
 
     def _keep(self, steps: Steps) -> None:
@@ -66,6 +63,12 @@ class StepTable:
             for part in self.state_parts.columns.difference([*steps]) if name == "state" else ():
                 columns[part] = self.state_parts[part].to_numpy()[array]
         return pd.DataFrame(columns)
+
+
+def _insides(network: Any) -> dict[str, np.ndarray]:
+    """Continuous actions have no probabilities, and only a recurrent network has a memory."""
+    probs = {"probs": network.probs} if hasattr(network, "probs") else {}
+    return probs | ({"memory": network.memories[:, 0]} if hasattr(network, "memory") else {})
 
 
 def _network_of(run: Run) -> Any:
