@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib import colormaps
+from matplotlib.artist import setp
 from matplotlib.axes import Axes
 
 from forager_abm.core.params.declaring import did_you_mean
@@ -18,7 +19,8 @@ from forager_abm.tables import Results, find_column, read_results
 
 MAX_LEVELS = 12  # a parameter with more values than this is binned
 MAX_POINTS = 1000  # on a curve; a longer one is averaged in blocks
-REWARDS = ("reward", "mean_reward", "reward_per_step", "last_episode_reward")
+MAX_LETTERS = 55  # that fit side by side under a panel
+REWARDS = ("reward", "test_reward", "mean_reward", "reward_per_step", "last_episode_reward")
 
 
 def plot_csv(
@@ -133,7 +135,13 @@ def _means(
         if f"{y}_high" in group and len(group) == len(table):  # a summary brings its own intervals
             high = _by_replicate(group, f"{y}_high", across[group.index]).to_numpy()[:, 0]
         axes.errorbar(x, found.mean, high - found.mean, color=colour, label=label, **style)
-    axes.set(xlabel=across.name, ylabel=y, xmargin=0.05 if numeric else 0.3)
+    axes.set(xlabel=across.name, ylabel=y)
+    if not numeric:
+        names = set(map(_text, across.unique()))
+        axes.set_xlim(-0.5, len(names) - 0.5)
+        if len(names) * max(len(line) for name in names for line in name.split("\n")) > MAX_LETTERS:
+            axes.tick_params("x", labelrotation=90 if len(names) > MAX_LEVELS else 30, labelsize=8)
+            setp(axes.get_xticklabels(), ha="right", rotation_mode="anchor")
 
 
 def _heatmap(axes: Axes, values: pd.Series, across: pd.Series, up: pd.Series) -> None:
@@ -146,4 +154,8 @@ def _heatmap(axes: Axes, values: pd.Series, across: pd.Series, up: pd.Series) ->
 
 
 def _text(level: Any) -> str:
-    return f"{level:.4g}" if isinstance(level, float) else str(level)[-40:]
+    return (
+        f"{level:.4g}"
+        if isinstance(level, float)
+        else "\n".join(line[-40:] for line in str(level).split("\n"))
+    )

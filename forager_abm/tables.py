@@ -2,9 +2,11 @@
 
 import csv
 import json
+import operator
 import re
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import reduce
 from pathlib import Path
 
 import chardet
@@ -87,25 +89,43 @@ def read_results(file: Path) -> Results:
     figures = [name for name in rows if all(name + end in rows for end in INTERVAL)]
     intervals = {name + end for name in figures for end in INTERVAL}
     others = [name for name in rows if name.lower() not in BOOKKEEPING and name not in intervals]
-    if figures:
+    picked, crossed = _record(file)
+    if (recorded := {*picked, *crossed}) and recorded <= set(rows):
+        varied = [name for name in rows if name in recorded]
+        others = [name for name in others if name not in recorded]
+        if len(picked) > 1 or rows[picked].isna().any(axis=None):
+            rows = rows.assign(settings=_as_one(rows[picked]))
+            varied = ["settings", *(name for name in varied if name in crossed)]
+    elif figures:
         varied = [name for name in others if name not in figures and rows[name].notna().any()]
-    elif run or replicate:
-        varied = _recorded(file, rows) or _inferred(rows, others, run, replicate)
     else:
-        varied = []
+        varied = _inferred(rows, others, run, replicate) if run or replicate else []
     if (brains := find_column(rows, "forager_brain")) and brains not in varied:
         varied.append(brains)
     return Results(rows, replicate, time, varied, [name for name in others if name not in varied])
 
 
-def _recorded(file: Path, rows: pd.DataFrame) -> list[str]:
-    """The varied parameters, according to the record that a sweep leaves beside its rows."""
+def _record(file: Path) -> tuple[list[str], list[str]]:
+    """The hand-picked parameters and the varied ones, by the record that a sweep leaves."""
+    stem = file.stem.removesuffix(".summary")
     with suppress(OSError, ValueError, KeyError, TypeError):
-        sweep = json.loads(file.with_suffix(".record.json").read_bytes())["sweep"]
-        names = {name for part in (*(sweep.get("settings") or ()), sweep["vary"]) for name in part}
-        if names <= set(rows):
-            return [name for name in rows if name in names]
-    return []
+        sweep = json.loads(file.with_name(f"{stem}.record.json").read_bytes())["sweep"]
+        picked = {name: None for table in sweep.get("settings", ()) for name in table}
+        return list(picked), list(sweep["vary"])
+    return [], []
+
+
+def _as_one(picked: pd.DataFrame) -> pd.Series:
+    """Hand-picked settings differ in several parameters at once, so each is one level."""
+    cells = (
+        column.map(lambda value, name=name: "" if pd.isna(value) else f"{name} {_short(value)}\n")
+        for name, column in picked.items()
+    )
+    return reduce(operator.add, cells).str.strip().replace("", "defaults")
+
+
+def _short(value: object) -> str:
+    return f"{value:g}" if isinstance(value, float) else str(value)
 
 
 def _inferred(

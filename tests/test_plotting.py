@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 from matplotlib.figure import Figure
 
-from forager_abm import GridModel, sweep
+from forager_abm import GridModel, sweep, sweep
 from tests.helpers import ROOT
 
 BATCH = """RunId,iteration,Step,density,Happy
@@ -59,6 +59,18 @@ def test_mesas_iteration_is_a_replicate(plot, flags):
     assert (panel.get_xlabel(), panel.get_ylabel()) == ("density", "Happy")
     assert list(means(panel).values()) == [[[0.2, 11], [0.8, 91]]]
     assert margins(panel) == pytest.approx([12.706] * 2, abs=1e-3)  # Student's t, for two
+
+
+@pytest.mark.parametrize("file", ["s.csv", "s.summary.csv"])
+def test_each_hand_picked_setting_is_one_point(plot, file):
+    settings = [{"alpha": 0.5, "ties": "random"}, {"epsilon": 0.25}, {}]
+    rows = sweep(
+        out="s.csv", world="grid", fixed={"episodes": 3}, settings=settings, progress=False
+    )
+    [panel] = plot(file)
+    names = [label.get_text() for label in panel.get_xticklabels()]
+    assert names == ["alpha 0.5\nties random", "defaults", "epsilon 0.25"]
+    assert panel.lines[0].get_ydata().tolist() == rows.mean_reward[[0, 2, 1]].tolist()
 
 
 def test_a_lone_replicates_outputs_are_not_parameters(plot, forager):

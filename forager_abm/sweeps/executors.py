@@ -4,7 +4,6 @@ import logging
 import math
 import os
 import sys
-import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import BrokenExecutor, CancelledError
@@ -15,7 +14,7 @@ from typing import Any
 import cloudpickle
 import loky
 
-from forager_abm.sweeps.apart import follow_parent
+from forager_abm.sweeps.apart import call_apart, follow_parent
 from forager_abm.sweeps.chunks import Chunk, ChunkResult, run_chunk
 from forager_abm.sweeps.fingerprints import CODE
 from forager_abm.sweeps.plan import Plan
@@ -24,8 +23,6 @@ CHUNK_SECONDS = 0.3
 MAX_CHUNK_RUNS, MAX_CHUNK_ROWS = 1000, 50_000
 WORTH_WORKERS_SECONDS = 5  # starting them takes two or three
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
-
-_one_at_a_time = threading.Lock()  # the threads of a Dask worker share a user's classes
 
 type Submit = Callable[..., Any]
 
@@ -69,7 +66,8 @@ def chunk_results(
         yield from _work_alone(pacer, workers)
     if not pacer.left:
         return
-    with _cluster(scheduler) if scheduler else _pool(workers) as (submit, count):
+    apart = plan.forecast.runs_users_code
+    with _cluster(scheduler, apart) if scheduler else _pool(workers) as (submit, count):
         waiting: deque[Any] = deque()
         while pacer.left or waiting:
             while pacer.ready and len(waiting) < 4 * (workers := count()):
@@ -93,8 +91,13 @@ def _pack(chunk: Chunk) -> bytes:
 def unpack_and_run(packed: bytes, fingerprint: str) -> ChunkResult:
     if fingerprint != CODE:
         raise ValueError("a worker has other code than this machine: install the same on all")
-    with _one_at_a_time:
-        return run_chunk(cloudpickle.loads(packed))
+    return run_chunk(cloudpickle.loads(packed))
+
+
+def run_on_dask(packed: bytes, fingerprint: str, apart: bool) -> ChunkResult:
+    """Dask's other threads draw from the global generator, which a user's code may also use."""
+    work = partial(unpack_and_run, packed, fingerprint)
+    return call_apart(cloudpickle.dumps(work), None) if apart else work()  # type: ignore[no-any-return]
 
 
 @contextmanager
@@ -123,7 +126,7 @@ def _quiet(library: str) -> Iterator[None]:
 
 
 @contextmanager
-def _cluster(address: str) -> Iterator[tuple[Submit, Callable[[], int]]]:
+def _cluster(address: str, apart: bool) -> Iterator[tuple[Submit, Callable[[], int]]]:
     try:
         from distributed import Client, KilledWorker
         from distributed.client import ClosedClientError
@@ -133,13 +136,13 @@ def _cluster(address: str) -> Iterator[tuple[Submit, Callable[[], int]]]:
     def run_there(packed: bytes, fingerprint: str) -> Any:
         """An inner function travels by value, so it also runs where the package is missing."""
         try:
-            from forager_abm.sweeps.executors import unpack_and_run
+            from forager_abm.sweeps.executors import run_on_dask
         except ImportError as error:
             raise ImportError(
                 f"a Dask worker cannot import forager_abm ({error}): install it on every worker, "
                 "then run the same command to carry on"
             ) from None
-        return unpack_and_run(packed, fingerprint)
+        return run_on_dask(packed, fingerprint, apart)
 
     with _quiet("distributed"), Client(address, timeout=10, set_as_default=False) as client:
         try:

@@ -44,6 +44,8 @@ class Survey:
                 self._look_at(setting)
             for setting in trials.corners(design, MOST_CORNERS):
                 self._look_at(setting, is_corner=True)
+        classes = find_world(recipe.subject), *self.brains
+        self.forecast.runs_users_code = recipe.is_apart or not all(map(is_built_in, classes))
         shortest_first = sorted(caught, key=lambda one: len(str(one.message)))
         fullest = {str(one.message).partition(" with another")[0]: one for one in shortest_first}
         self.forecast.warnings = [(str(one.message), one.category) for one in fullest.values()]
