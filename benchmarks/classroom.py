@@ -3,31 +3,33 @@
     python -m benchmarks.classroom [--visitors 30] [--seconds 20]
 
 Thirty browsers would need more cores than the server does. So one visitor is a real Chromium, and
-the others speak Solara's websocket protocol at the pace that the page keeps. They all share the
-server's cores. A fifth are on the patches. Two more train agents and run 100 seeds, without end.
+the others send the page's requests at the pace that the page keeps. They all share the server's
+cores. A fifth are on the patches. Two more train agents and run 100 seeds, without end.
 """
 
-import asyncio
+import gzip
 import json
+import os
 import random
 import time
 import uuid
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from http.client import HTTPConnection
 from typing import Any
 
 import cyclopts
 import numpy as np
 import psutil
 from playwright.sync_api import Page, expect
-from websockets.asyncio.client import connect
 
 from benchmarks.serving import Server, chromium, serve
 
 REQUEST_SECONDS = 0.18  # as in web/transport.js
 CLICK_SECONDS = 3
+HEADERS = {"Content-Type": "application/json", "Accept-Encoding": "gzip"}
 COUNT_FRAMES = """seconds => new Promise(resolve => {
     const step = document.querySelector('[aria-label="Step"]');
-    const pen = document.querySelector('canvas').getContext('2d');
+    const pen = document.querySelector('[data-is=board]').getContext('2d');
     const clear = pen.clearRect, began = performance.now();
     let drawn = 0, changes = 0;
     pen.clearRect = (...box) => { drawn++; clear.apply(pen, box); };
@@ -40,124 +42,107 @@ COUNT_FRAMES = """seconds => new Promise(resolve => {
 
 # As many requests as an hour's play makes, as fast as they are answered.
 AN_HOUR = """async () => {
-    const press = name => document.querySelector(`[data-do=${name}]`).click();
-    const explanation = document.querySelector('[data-is=explanation]');
-    for (let request = 0; request < 22500; request++) {
+    const send = window.fetch;
+    let answered;
+    window.fetch = (...details) => send(...details).finally(() => answered());
+    for (let request = 0; request < 20000; request++) {
         await new Promise(resolve => {
-            const watch = new MutationObserver(() => { watch.disconnect(); resolve(); });
-            watch.observe(explanation, { childList: true });
-            press('step');
+            answered = resolve;
+            document.querySelector('[data-is=step]').click();
         });
     }
+    window.fetch = send;
 }"""
 
 
 class Visitor:
     """What the page does, without the drawing."""
 
-    def __init__(self, socket: Any) -> None:
-        self.socket, self.have = socket, {}
-        self.board = self.slider = ""
-        self.updates, self.clicks = 0, []
-
-    async def send(self, kind: str, **content: Any) -> None:
-        header = {"msg_type": kind, "msg_id": uuid.uuid4().hex, "session": "", "username": ""}
-        message = {"header": header, "parent_header": {}, "metadata": {}, "channel": "shell"}
-        await self.socket.send(json.dumps(message | {"content": content, "buffers": []}))
-
-    async def receive(self) -> dict[str, Any]:
-        raw = await asyncio.wait_for(self.socket.recv(), 120)
-        if isinstance(raw, bytes):  # offsets, then the JSON, then the buffers
-            count = int.from_bytes(raw[:4])
-            raw = raw[4 + 4 * count : int.from_bytes(raw[8:12])]
-        return json.loads(raw)["content"]
-
-    async def open_page(self, query: str) -> None:
-        control, run = uuid.uuid4().hex, {"path": f"/?{query}", "appName": None, "dark": False}
-        await self.send("comm_open", comm_id=control, target_name="solara.control", data={})
-        await self.send("comm_msg", comm_id=control, data={"method": "run", "args": run})
-        while (content := await self.receive()).get("data", {}).get("method") != "finished":
-            state = content.get("data", {}).get("state", {})
-            if "markup" in state:
-                self.board = content["comm_id"]
-            if not self.slider and state.get("_model_name") == "SliderModel":
-                self.slider = content["comm_id"]
-
-    async def ask(self, what: str, **details: Any) -> dict[str, Any]:
-        request = {"do": what, "id": random.random(), **details, **self.have}
-        await self.send(
-            "comm_msg", comm_id=self.board, data={"method": "custom", "content": request}
+    def __init__(self, port: int, world: str) -> None:
+        self.port, self.known = port, {"visit": uuid.uuid4().hex}
+        self.cycles, self.slider = (
+            (2, "Cue noise") if world == "patches" else (11, "Learning Rate (α)")
         )
-        reply: dict[str, Any] = {}
-        while reply.get("to") != request["id"]:
-            reply = (await self.receive()).get("data", {}).get("content", {})
-        scene = reply.get("scene", {}).get("number", self.have.get("scene"))
-        self.have = {
-            "run": reply["run"],
-            "episodes": reply["first"] + len(reply["rewards"]),
-            "scene": scene,
-        }
+        self.updates, self.clicks, self.look_at = 0, [], np.inf
+        self.connect()
+        self.ask("open", link=f"world={world}")
+
+    def connect(self) -> None:
+        self.connection = HTTPConnection("127.0.0.1", self.port)
+
+    def ask(self, what: str, **details: Any) -> dict[str, Any]:
+        request = json.dumps({"do": what, "id": uuid.uuid4().hex, **self.known, **details})
+        reply: dict[str, Any] = {"waiting": ""}
+        while "waiting" in reply:
+            self.connection.request("POST", "/forager/ask", request.encode(), HEADERS)
+            response = self.connection.getresponse()
+            body = response.read()
+            reply = json.loads(
+                gzip.decompress(body) if response.getheader("Content-Encoding") else body
+            )
+        if notice := reply.get("notice"):
+            raise RuntimeError(notice)
+        run = reply["parts"].get("heading", self.known)["run"]
+        self.known |= {"run": run, "after": reply["to"]}
+        self.look_at = time.perf_counter() + reply.get("again", np.inf)
         return reply
 
-    async def click(self) -> None:
-        """Step, or a slider, until the board has the result."""
-        began = time.perf_counter()
+    def wait_until(self, moment: float) -> None:
+        while self.look_at < moment and time.perf_counter() < moment:
+            time.sleep(max(0, self.look_at - time.perf_counter()))
+            self.ask("look")
+        time.sleep(max(0, moment - time.perf_counter()))
+
+    def click(self, due: float) -> None:
+        """Step, or a slider. The time includes any wait for the request before it."""
         if random.random() < 0.5:
-            await self.ask("advance", cycles=1)
+            self.ask("advance", cycles=1)
         else:
-            change = {"method": "update", "state": {"v_model": random.randint(1, 30) / 100}}
-            await self.send("comm_msg", comm_id=self.slider, data=change)
-            await self.ask("look")
-        self.clicks.append(time.perf_counter() - began)
+            self.ask("use", name=self.slider, value=random.randint(1, 20) / 20)
+        self.clicks.append(time.perf_counter() - due)
 
-    async def play(self, seconds: float) -> None:
-        await asyncio.sleep(random.random() * REQUEST_SECONDS)
-        due = time.perf_counter()
+    def play(self, seconds: float) -> None:
+        """At the page's first speed."""
+        due = time.perf_counter() + random.random() * REQUEST_SECONDS
         end, next_click = due + seconds, due + random.random() * CLICK_SECONDS
-        while (now := time.perf_counter()) < end:
-            due = max(due, now - 0.02) + REQUEST_SECONDS
-            await self.ask("advance", cycles=11)  # the grid's default of 60 steps a second
-            self.updates += 1
-            if now > next_click:
+        while due < end:
+            self.wait_until(min(due, next_click))
+            if next_click <= time.perf_counter():
+                self.click(next_click)
                 next_click += CLICK_SECONDS
-                await self.click()
-            await asyncio.sleep(due - time.perf_counter())
+            else:
+                due = max(due, time.perf_counter() - 0.02) + REQUEST_SECONDS
+                self.ask("advance", cycles=self.cycles)
+                self.updates += 1
 
-    async def toil(self, what: str, pause: float, seconds: float) -> None:
-        end, anew = time.perf_counter() + seconds, True
+    def toil(self, tab: str, start: str, stop: str, seconds: float) -> None:
+        end = time.perf_counter() + seconds
+        self.ask("use", name=tab)
         while time.perf_counter() < end:
-            anew = bool((await self.ask(what, anew=anew)).get("stop"))
-            await asyncio.sleep(pause)
+            self.ask("use", name=start)
+            while self.look_at < end and time.perf_counter() < end:
+                self.wait_until(self.look_at + 0.001)
+            self.ask("use", name=stop)
 
 
-async def _join(port: int, query: str) -> Visitor:
-    kernel = f"ws://127.0.0.1:{port}/jupyter/api/kernels/{uuid.uuid4()}"
-    address = f"{kernel}/channels?session_id={uuid.uuid4()}"
-    cookie = {"Cookie": f"solara-session-id={uuid.uuid4()}"}
-    visitor = Visitor(await connect(address, additional_headers=cookie, max_size=None, proxy=None))
-    await visitor.open_page(query)
-    await visitor.ask("advance", cycles=10)
-    return visitor
-
-
-async def _attend(
-    port: int, count: int, seconds: float, start_at: float
-) -> tuple[list, list, float]:
-    began = time.perf_counter()
-    queries = ["world=patches" if n % 5 == 4 else "" for n in range(count)] + ["world=patches", ""]
-    *players, trainer, sweeper = await asyncio.gather(*(_join(port, query) for query in queries))
-    loading = time.perf_counter() - began
-    await asyncio.sleep(start_at - time.time())
-    toils = trainer.toil("train", 0.4, seconds), sweeper.toil("band", 0.05, seconds)
-    await asyncio.gather(*(player.play(seconds) for player in players), *toils)
-    for visitor in (*players, trainer, sweeper):
-        visitor.socket.transport.abort()  # as a laptop's lid does
+def attend(port: int, count: int, seconds: float, start_at: float) -> tuple[list, list, float]:
+    worlds = ["patches" if n % 5 == 4 else "grid" for n in range(count)] + ["patches", "grid"]
+    with ThreadPoolExecutor(len(worlds)) as pool:
+        began = time.perf_counter()
+        *players, trainer, sweeper = everyone = list(
+            pool.map(Visitor, [port] * len(worlds), worlds)
+        )
+        loading = time.perf_counter() - began
+        time.sleep(max(0, start_at - time.time()))
+        for visitor in everyone:
+            visitor.connect()  # the server has closed the idle ones
+        jobs = [pool.submit(player.play, seconds) for player in players]
+        jobs.append(pool.submit(trainer.toil, "New agent", "Train a new agent", "Cancel", seconds))
+        jobs.append(pool.submit(sweeper.toil, "Compare", "Run 100 seeds", "Clear", seconds))
+        for job in jobs:
+            job.result()
     clicks = [click for player in players for click in player.clicks]
     return [player.updates / seconds for player in players], clicks, loading
-
-
-def attend(*details: Any) -> tuple[list, list, float]:
-    return asyncio.run(_attend(*details))
 
 
 def press(page: Page, name: str) -> None:
@@ -165,15 +150,15 @@ def press(page: Page, name: str) -> None:
 
 
 def alone(page: Page, server: Server) -> None:
-    for query, name in (("world=patches", "patches"), ("", "grid")):
-        for _ in ("to compile", "to measure"):
+    for name in ("patches", "grid"):
+        for _ in ("to warm up", "to measure"):
             began = time.perf_counter()
-            page.goto(f"{server.url}/?{query}")
+            page.goto(f"{server.url}/?world={name}")
             page.get_by_label("Episode", exact=True).wait_for(timeout=120_000)
             loading = time.perf_counter() - began
             press(page, "Play")
             expect(page.get_by_label("Step", exact=True)).not_to_have_text("0", timeout=120_000)
-        drawn, changes = page.evaluate(COUNT_FRAMES, 5)
+            drawn, changes = page.evaluate(COUNT_FRAMES, 5)
         print(
             f"Alone, {name}: loads in {loading:.1f} s, "
             f"draws {drawn:.0f} frames and {changes:.0f} steps a second"
@@ -192,6 +177,7 @@ def after_an_hour(page: Page) -> None:
         if when == "After":
             page.evaluate(AN_HOUR)
         press(page, "Reset")
+        expect(page.get_by_label("Episode", exact=True)).to_have_text("0")
         page.get_by_role("slider", name="Speed").fill("4")
         press(page, "Play")
         drawn, _ = page.evaluate(COUNT_FRAMES, 5)
@@ -200,32 +186,39 @@ def after_an_hour(page: Page) -> None:
         print(f"{when} an hour's requests: {drawn:.0f} frames a second, {heap:.0f} MB of JS heap")
 
 
-def main(visitors: int = 30, seconds: float = 20) -> None:
-    with ProcessPoolExecutor(1) as pool, serve(SOLARA_KERNEL_CULL_TIMEOUT="3s") as server:
+def main(visitors: int = 30, seconds: float = 20, hour: bool = True) -> None:
+    """`--no-hour` leaves out the hour's worth of requests."""
+    with ProcessPoolExecutor(1) as pool, serve() as server:
         pool.submit(int).result()  # the process starts before the browser's threads do
         process = psutil.Process(server.pid)
+        while any(child.status() != psutil.STATUS_ZOMBIE for child in process.children()):
+            time.sleep(0.5)  # it is compiling the brains
         with chromium() as browser:
             page = browser.new_page(viewport={"width": 1366, "height": 768})
+            print(f"Load on {os.cpu_count()} cores beforehand: {psutil.getloadavg()[0]:.1f}")
             alone(page, server)
-            after_an_hour(page)
+            if hour:
+                after_an_hour(page)
             memory = [process.memory_info().rss]
             for _ in range(2):
                 page.goto(server.url)
-                start_at = time.time() + 12
+                start_at = time.time() + 5
                 lesson = pool.submit(attend, server.port, visitors - 1, seconds, start_at)
                 page.wait_for_timeout((start_at - time.time()) * 1000)
                 press(page, "Play")
+                process.cpu_percent()
                 drawn, _ = page.evaluate(COUNT_FRAMES, seconds)
+                busy = process.cpu_percent()
                 updates, clicks, loading = lesson.result()
                 page.goto("about:blank")
-                time.sleep(15)
                 memory.append(process.memory_info().rss)
                 print(
-                    f"{visitors} visitors: all loaded in {loading:.1f} s; "
+                    f"{visitors} visitors: all opened in {loading:.1f} s; "
                     f"the slowest got {min(updates):.1f} updates a second; "
                     f"clicks took {np.median(clicks) * 1e3:.0f} ms, and "
                     f"{np.quantile(clicks, 0.95) * 1e3:.0f} ms at the 95th percentile; "
-                    f"the browser drew {drawn:.0f} frames a second"
+                    f"the browser drew {drawn:.0f} frames a second; "
+                    f"the server used {busy:.0f}% of a core"
                 )
         sizes = ", ".join(f"{size / 1e6:.0f}" for size in memory)
         print(f"Server memory before and after each class: {sizes} MB")

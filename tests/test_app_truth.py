@@ -109,7 +109,7 @@ def test_tied_actions_each_get_an_arrow_and_tags_do_not_overlap():
 
     client.use("Map", "cliff").until_stopped("finish").ask("point", points=[(0.5, 3.5)])
     over = client.parts["ground"]["over"]
-    assert "−113" in [mark.get("text") for mark in over]
+    assert "→ -113" in [mark.get("text") for mark in over]
     boxes = np.array([mark["points"] for mark in over[1::2]])
     overlapping = (boxes[:, None, 0] < boxes[None, :, 1]).all(axis=2)
     assert (overlapping & overlapping.T).sum() == 4 and boxes[..., 0].min() > -1e-9

@@ -14,6 +14,11 @@ def number(value: float, places: int = 2) -> str:
     return f"{round(float(value), places) + 0.0:.10g}"
 
 
+def short(value: float) -> str:
+    """To three figures."""
+    return f"{float(f'{value:.3g}') + 0.0:g}"
+
+
 def series(name: str, y: ArrayLike, colour: str, kind: str = "line", **others: ArrayLike) -> Series:
     """Over episodes 1, 2, 3 and so on, unless `x` is given. A band has `low` and `high` too."""
     arrays = {"x": np.arange(1, np.size(y) + 1), "y": y} | others

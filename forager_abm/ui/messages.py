@@ -75,6 +75,7 @@ class Control(TypedDict):
     disabled: NotRequired[bool]
     options: NotRequired[list[str]]  # of a menu
     range: NotRequired[tuple[float, float, float]]  # of a slider: least, most, step
+    eager: NotRequired[bool]  # a slider acts while it is being dragged
     key: NotRequired[str]  # presses a button from the keyboard
     limit: NotRequired[int]  # an upload's bytes
 

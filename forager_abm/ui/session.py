@@ -89,10 +89,16 @@ class Session:
             if "cannot change in mid-run" in str(error):
                 return choices
             raise
-        change = Change(self.steps, name, self.choices.value(name))
-        self.choices = replace(choices, changes=(*choices.changes, change))
-        self.stages.append(Stage(self.driver.episodes, self.driver.params))
+        self._note(Change(self.steps, name, self.choices.value(name)), choices)
         return None
+
+    def _note(self, change: Change, choices: Choices) -> None:
+        """All the values that a slider passes through in one step count as one change."""
+        last = choices.changes[-1] if choices.changes else None
+        is_slide = last and last[:2] == change[:2] and isinstance(change.was, float)
+        self.choices = choices if is_slide else replace(choices, changes=(*choices.changes, change))
+        earlier = self.stages[:-1] if is_slide else self.stages
+        self.stages = [*earlier, Stage(self.driver.episodes, self.driver.params)]
 
     @property
     def is_replaying(self) -> bool:

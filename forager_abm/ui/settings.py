@@ -52,12 +52,14 @@ def _brain_and_seed(page: "WorldPage", choices: Choices) -> list[Widget]:
 
 def _setting(page: "WorldPage", choices: Choices, name: str) -> Widget:
     kind, value, choose = choices.kind, choices.value(name), partial(page.choose, name)
-    label, hint = kind.controls()[name].label, kind.model_fields[name].description or ""
+    control = kind.controls()[name]
+    label, hint = control.label, kind.model_fields[name].description or ""
     if slider := limits.slider_of(kind, name):
         least, most, step = slider
         reach = min(least, value), max(most, value), step
-        enter = lambda typed: choose(limits.as_typed(typed))  # noqa: E731
-        return widgets.number(label, value, enter, range=reach, hint=hint)
+        eager = bool(control.live and control.slider) and not isinstance(value, int)
+        look = {"range": reach, "eager": eager, "hint": hint}
+        return widgets.number(label, value, lambda typed: choose(limits.as_typed(typed)), **look)
     if options := limits.options_of(kind, name):
         return widgets.menu(label, str(value), options, choose, hint=hint)
     return widgets.toggle(label, value, choose, hint=hint)

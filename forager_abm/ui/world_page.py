@@ -164,7 +164,11 @@ class WorldPage:
 
     def _status(self) -> Status:
         session = self.session
-        caption = "These are your own numbers." if self.view.is_yours else session.view.caption()
+        caption = (
+            "These monitors are yours, not the agent's."
+            if self.view.is_yours
+            else session.view.caption()
+        )
         return {
             "position": session.steps,
             "testing": session.driver.is_testing,

@@ -18,8 +18,7 @@ def browser():
 
 @pytest.fixture(scope="package")
 def server():
-    """`solara run app.py`, as a teacher types it."""
-    command = "solara", "run", "app.py", "--no-check-version", "--host=127.0.0.1"
+    command = "solara", "run", "app.py", "--production", "--no-check-version", "--host=127.0.0.1"
     worlds = f"grid,{ROOT / 'tests/app_worlds.py'}:Corridor"
     with serve(*command, FORAGER_BRAINS=OWN_BRAIN, FORAGER_WORLDS=worlds) as server:
         yield server

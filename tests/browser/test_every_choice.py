@@ -49,4 +49,6 @@ def test_a_scripts_error_shows_on_the_page(visit):
     app.page.evaluate("document.createElement = null")
     app.tab("Overlays")
     app.says("The page has a fault: TypeError", "notice")
-    assert app.faults.pop()
+    assert app.faults
+    app.page.close()
+    app.faults.clear()

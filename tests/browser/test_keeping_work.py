@@ -54,7 +54,7 @@ def test_a_cut_connection_a_hidden_tab_and_a_forgetful_server(visit, server):
         app.page.evaluate(
             "() => { resume = requestAnimationFrame; requestAnimationFrame = f => missed = f }"
         )
-        app.page.wait_for_function("window.missed", polling=50)
+        app.page.wait_for_function("'missed' in window", polling=50)
         asked = []
         app.page.on("request", lambda request: "/ask" in request.url and asked.append(request))
         app.page.wait_for_timeout(600)
@@ -81,11 +81,13 @@ def test_an_agent_is_trained_meanwhile_and_kept(visit, server):
     app = visit("world=Corridor&seed=0&max_steps_per_episode=20")
     app.press("One episode")
     app.tab("New agent")
+    children = psutil.Process(server.pid).children
+    before = set(children())
     app.press("Train a new agent")
+    wait_until(lambda: set(children()) - before)
     app.press("Cancel")
     app.says("Training stopped.")
-    children = psutil.Process(server.pid).children
-    wait_until(lambda: not any("train_agent" in child.cmdline() for child in children()))
+    wait_until(lambda: set(children()) <= before)
 
     app.press("Train a new agent")
     app.press("Grid")

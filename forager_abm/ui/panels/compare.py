@@ -10,7 +10,7 @@ import numpy as np
 from forager_abm.core.loading import label_of
 from forager_abm.ui import limits, widgets
 from forager_abm.ui.band import SEEDS, Band
-from forager_abm.ui.charts import BLUE, GREEN, floor_of, number, series, smoothed
+from forager_abm.ui.charts import BLUE, GREEN, floor_of, number, series, short, smoothed
 from forager_abm.ui.driving import in_slices
 from forager_abm.ui.messages import Chart, Series
 from forager_abm.ui.panels.panel import Panel, Rows
@@ -213,12 +213,10 @@ def _has_band(pin: Pin) -> bool:
 
 
 def _curve(pin: Pin, name: str, column: str, window: int) -> Series:
-    """Named with the mean of its last tenth, which a sweep calls final."""
+    """A band is named with the mean of its last tenth, which a sweep calls final."""
     runs = pin.band.curves[column] if pin.band and pin.band.is_done else pin.curves[column][None]
-    if not (count := runs.shape[1]):
-        return series(name, [], pin.colour)
-    name = f"{name} ends at {float(f'{runs[:, -math.ceil(count / 10) :].mean():.3g}'):g}"
-    x = np.unique(np.linspace(1, count, MOST_POINTS).round()).astype(int)
+    count = runs.shape[1]
+    x = np.unique(np.linspace(1, count, MOST_POINTS if count else 0).round()).astype(int)
     if len(runs) == 1:
         return series(name, smoothed(runs[0], window)[x - 1], pin.colour, x=x)
     if (column, window) not in pin.drawn:
@@ -228,4 +226,5 @@ def _curve(pin: Pin, name: str, column: str, window: int) -> Series:
             *np.quantile(curves, [0.05, 0.95], axis=0),
         ]
     mean, low, high = pin.drawn[column, window]
-    return series(name, mean, pin.colour, "band", x=x, low=low, high=high)
+    final = short(float(runs[:, -math.ceil(count / 10) :].mean()))
+    return series(f"{name} ends at {final}", mean, pin.colour, "band", x=x, low=low, high=high)

@@ -9,7 +9,7 @@ from forager_abm.core.offers import has_transitions
 from forager_abm.core.picture import INK, Cells
 from forager_abm.core.solving.solver import NoOptimumError
 from forager_abm.ui import marks, widgets
-from forager_abm.ui.charts import GREEN
+from forager_abm.ui.charts import GREEN, short
 from forager_abm.ui.messages import Ground, Key, Mark, Point
 from forager_abm.ui.panels.panel import Panel, Rows
 from forager_abm.ui.view import ARROWS
@@ -152,17 +152,15 @@ class Overlays(Panel):
 
         def levels(values: np.ndarray) -> np.ndarray:
             """From 0, the most negative, through `SHADES`, which is white."""
-            above, below = values.clip(0, high) / (high or 1), values.clip(low, 0) / (low or 1)
-            above = np.sqrt(above) if shading.array == "visits" else above
-            return SHADES + np.rint(SHADES * (above - below)).astype(int)
+            shares = values.clip(low, high) / (max(high, -low) or 1)
+            shares = np.sqrt(shares) if shading.array == "visits" else shares
+            return SHADES + np.rint(SHADES * shares).astype(int)
 
         palette, colours = _palette(shading.colour), np.array(cells.palette, object)[cells.codes]
         colours.flat[states] = palette[shades := levels(values)]
         ground["under"][0] = marks.cells(colours.tolist())
         scale = palette[levels(np.linspace(low, high, 17))].tolist()
-        legend.append(
-            {"name": shading.legend, "colours": scale, "ends": (_short(low), _short(high))}
-        )
+        legend.append({"name": shading.legend, "colours": scale, "ends": (short(low), short(high))})
         return (shades > 1.5 * SHADES).tolist()
 
 
@@ -171,10 +169,6 @@ def _palette(positive: tuple[int, int, int]) -> np.ndarray:
     shares = np.linspace(-1, 1, 2 * SHADES + 1)[:, None]
     channels = 255 + (np.where(shares < 0, NEGATIVE, positive) - 255) * abs(shares)
     return np.array([f"#{bytes(map(round, colour)).hex()}" for colour in channels], object)
-
-
-def _short(value: float) -> str:
-    return f"{float(f'{value:.3g}') + 0.0:g}".replace("-", "−")
 
 
 def _arrows(x: float, y: float, values: np.ndarray, actions: list[str], ink: str) -> list[Mark]:
@@ -203,15 +197,17 @@ def _tags(state: int, values: np.ndarray, actions: list[str], cells: Cells) -> l
     unit = max(width, height) / 24  # a tag's height
     x, y = state % width + 0.5, state // width + 0.5
     drawn = [marks.rectangle(x - 0.5, y - 0.5, 1, 1, outline=INK, width=unit / 8)]
-    reach_x, reach_y = max(0.5, unit / 3) + 1.5 * unit, max(0.5, unit / 3) + 0.7 * unit
-    x = float(np.clip(x, reach_x + 1.4 * unit, width - reach_x - 1.4 * unit))
+    reach_x, reach_y = max(0.5, unit / 3) + 1.8 * unit, max(0.5, unit / 3) + 0.7 * unit
+    x = float(np.clip(x, reach_x + 1.7 * unit, width - reach_x - 1.7 * unit))
     if height > 0.7 * width:  # a flatter picture has room above and below
         y = float(np.clip(y, reach_y + unit / 2, height - reach_y - unit / 2))
     for name, value in zip(actions, values, strict=True):
         if name in DIRECTIONS:
             at_x, at_y = x + DIRECTIONS[name][0] * reach_x, y + DIRECTIONS[name][1] * reach_y
             colour = INK if value == values.max() else "#667085"
-            corner = at_x - 1.4 * unit, at_y - unit / 2
-            drawn.append(marks.rectangle(*corner, 2.8 * unit, unit, colour=colour, size=unit / 5))
-            drawn.append(marks.label(at_x, at_y, _short(value), 0.65 * unit, "white"))
+            corner = at_x - 1.7 * unit, at_y - unit / 2
+            drawn.append(marks.rectangle(*corner, 3.4 * unit, unit, colour=colour, size=unit / 5))
+            drawn.append(
+                marks.label(at_x, at_y, f"{ARROWS[name]} {short(value)}", 0.62 * unit, "white")
+            )
     return drawn

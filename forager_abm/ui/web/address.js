@@ -3,44 +3,62 @@
 /** @import { Heading, Request } from "./messages.js" */
 /** @import { Board } from "./board.js" */
 
-import { setText } from "./dom.js";
+import { setText, sleep } from "./dom.js";
 
 const VISIT = "forager-visit";
-const SAVE_MS = 1000; // browsers refuse to change the history very often
+const REST_SECONDS = 0.35; // browsers refuse to change the history very often
 
 /** @param {Board} board */
 export function followAddress(board) {
   const { line, find } = board;
-  let saveTimer = 0;
+  /** What the present entry of the history has still to be told. @type {[object, string] | null} */
+  let unsaved = null;
+  let isResting = false;
   let goingBack = 0;
 
-  /** @param {"pushState" | "replaceState"} how */
-  const save = (how) => {
-    clearTimeout(saveTimer);
-    saveTimer = 0;
+  /** @returns {[object, string]} */
+  const entry = () => {
     const { heading, status } = board.parts;
-    if (!heading || goingBack) return;
-    history[how]({ run: heading.run, position: status?.position }, "", `?${heading.link}`);
+    return [{ run: heading?.run, position: status?.position }, `?${heading?.link}`];
+  };
+  const save = () => {
+    if (unsaved) history.replaceState(unsaved[0], "", unsaved[1]);
+    unsaved = null;
+  };
+  const saveSoon = async () => {
+    unsaved = entry();
+    while (unsaved && !isResting) {
+      save();
+      isResting = true;
+      await sleep(REST_SECONDS);
+      isResting = false;
+    }
   };
 
   /** @returns {Request} */
   const opening = () => {
+    save();
     const { run = "", position } = history.state ?? {};
     return { do: "open", link: location.search.slice(1), run, position };
   };
 
   board.reopening = opening;
-  board.onReply = ({ parts }, request) => {
-    const isNewRun = parts.heading && parts.heading.run !== request.run && request.do !== "open";
-    if (parts.heading) save(isNewRun ? "pushState" : "replaceState");
-    else if (parts.status) saveTimer ||= setTimeout(() => save("replaceState"), SAVE_MS);
+  board.onReply = ({ parts: { heading, status } }, request) => {
+    if (goingBack || !(heading || status)) return;
+    if (heading && heading.run !== request.run && request.do !== "open") {
+      save();
+      const [state, address] = entry();
+      history.pushState(state, "", address);
+    } else {
+      saveSoon();
+    }
   };
   addEventListener("popstate", async () => {
     board.transport.pause();
+    unsaved = null;
     goingBack++;
     await line.ask(opening());
-    goingBack--;
-    save("replaceState");
+    if (--goingBack === 0) saveSoon();
   });
 
   // The visit is stored only while the tab is away, so that a duplicated tab gets its own.

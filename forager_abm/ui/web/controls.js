@@ -135,16 +135,21 @@ const MAKERS = {
     slider.oninput = () => {
       held = true;
       set(slider.value);
+      if (shown.latest.eager) send();
     };
-    slider.onchange = async () => {
+    slider.onchange = () => {
       held = false;
+      if (!shown.latest.eager) send();
+      shown.show(shown.latest);
+    };
+    const send = async () => {
       unanswered++;
       await user.use(label, slider.valueAsNumber, true);
       unanswered--;
       shown.show(shown.latest);
     };
-    slider.onpointerup = () => {
-      held = false;
+    slider.onblur = () => {
+      held = false; // after a drag that ended where it began
     };
     const made = element("div", {}, element("span", {}, label), box, slider);
     const shown = showing(made, ({ value, range: [min, max, step] = [0, 1, 1] }) => {

@@ -61,6 +61,7 @@ export interface Control {
   disabled?: boolean;
   options?: string[];
   range?: [number, number, number];
+  eager?: boolean;
   key?: string;
   limit?: number;
 }

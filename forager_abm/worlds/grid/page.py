@@ -6,15 +6,17 @@ from typing import Any, ClassVar
 import numpy as np
 
 from forager_abm.core.protocols import Transition
-from forager_abm.ui import widgets
+from forager_abm.ui import marks, widgets
 from forager_abm.ui.charts import number
 from forager_abm.ui.driving import Driver
+from forager_abm.ui.messages import Key
 from forager_abm.ui.panels import Compare, LastMove, Overlays, Panel, YourTurn
 from forager_abm.ui.view import View
 from forager_abm.ui.world_page import WorldPage
 from forager_abm.worlds.grid.geometry import TURNS
-from forager_abm.worlds.grid.maps import BUILT_IN, load_map
+from forager_abm.worlds.grid.maps import BUILT_IN, COIN, HOLE, PIT, load_map
 from forager_abm.worlds.grid.page_editor import EditMap, map_of
+from forager_abm.worlds.grid.picture import CODES, ITEMS, PALETTE
 
 EDITED = "your own"
 GAMA_FULL_BLUE = 85
@@ -76,6 +78,15 @@ class GridView(View):
         has_gamas_rewards = all(getattr(params, name) == defaults[name].default for name in REWARDS)
         return GAMA_FULL_BLUE if self._began_on_gamas_map and has_gamas_rewards else None
 
+    def legend(self) -> list[Key]:
+        """Of what is not on GAMA's map."""
+        colours = {"coin": ITEMS[COIN][1], "pit": PALETTE[CODES[PIT]], "hole": PALETTE[CODES[HOLE]]}
+        return [
+            marks.key(name, colour, "●" * (letter == COIN))
+            for letter, (name, colour) in zip((COIN, PIT, HOLE), colours.items(), strict=True)
+            if letter in self.driver.params.map.cells
+        ]
+
     def monitors(self) -> dict[str, str]:
         monitors = super().monitors()
         return monitors if self.is_yours else dict.fromkeys(GAMA_MONITORS, "–") | monitors
@@ -86,7 +97,7 @@ class GridView(View):
     def totals(self, rows: np.ndarray) -> dict[str, str]:
         totals, found = super().totals(rows), np.count_nonzero(rows["found"])
         del totals["Last Found"]
-        rate = number(100 * found / rows.size, 1) if rows.size else "–"
+        rate = number(100 * found / max(1, rows.size), 1)
         return totals | {"Food Found (total)": str(found), "Success Rate (%)": rate}
 
     def caption(self) -> str:
