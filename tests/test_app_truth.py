@@ -75,7 +75,7 @@ def test_several_foragers_are_all_counted():
 def test_two_named_bands_on_the_cliff():
     client = Client("map=cliff&seed=1").until_stopped("finish").use("Compare").use("Pin this run")
     client.use("Brain", "sarsa").until_stopped("finish")
-    assert [name.split(" ends")[0] for name in client.legend()][1:] == [
+    assert list(client.legend())[1:] == [
         "q-learning",
         "sarsa (this run)",
     ]
@@ -91,7 +91,7 @@ def test_pins_are_named_from_their_own_runs():
     client = Client("seed=0&episodes=20").until_stopped("finish").use("Compare").use("Pin this run")
     client.use("Learning Rate (α)", 0.5).ask("reset").until_stopped("episode")
     client.use("Discount Factor (γ)", 0.8)
-    names = [name.split(" ends")[0] for name in client.legend()][1:]
+    names = list(client.legend())[1:]
     assert names == ["q-learning, α 0.1, γ 0.95", "q-learning, α 0.5, γ 0.95→0.8 (this run)"]
 
 

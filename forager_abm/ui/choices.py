@@ -72,16 +72,18 @@ class Choices:
     def uses_agent(self) -> bool:
         return any("checkpoint" in needs_of(brain) for brain in self.kind.brain_classes)
 
-    def agents(self) -> dict[str, Checkpoint]:
-        """The trained networks that suit this world, by name."""
+    def agents(self, brain: Any = None) -> dict[str, Checkpoint]:
+        """The trained networks that suit this world and brain, by name."""
         family = set(map(world_name, self.world_class.__mro__))
         found = {name: shipped(name) for name in SHIPPED if shipped(name).world in family}
-        return found | ({YOUR_AGENT: self.own_agent} if self.own_agent else {})
+        found |= {YOUR_AGENT: self.own_agent} if self.own_agent else {}
+        brains = [brain] if brain else self.kind.brain_classes
+        kinds = {getattr(one, "trained_as", None) for one in brains}
+        return {name: agent for name, agent in found.items() if agent.brain in kinds}
 
     @property
     def agent(self) -> str:
-        default = getattr(self.world_class, "checkpoint", None) or YOUR_AGENT
-        return str(self.values.get("agent", default))
+        return str(self.params.checkpoint)
 
     @cached_property
     def params(self) -> RunParams:
@@ -90,15 +92,17 @@ class Choices:
         if unknown := values.keys() - {*plain, *self.view.own_settings, "brain", "agent"}:
             raise ValueError(f"the page has no setting {min(unknown)[:40]}")
         given = plain | self.view.parameters(values, self.world_class) | {"brain": self.brains}
-        if self.uses_agent:
-            if self.agent not in (agents := self.agents()):
-                raise ValueError(f"there is no agent {self.agent[:40]!r} here: train or upload one")
-            task = self.kind.of(given).task()  # so that the agent does not bring its own
-            given = task | given | {"checkpoint": agents[self.agent]}
-        params = run_params(self.world_class, **given)
+        unnamed = self.kind.of(given)
         for name in plain:
-            limits.check_range(params, name)
-        return params
+            limits.check_range(unnamed, name)
+        agents = self.agents()
+        agent = values.get("agent", YOUR_AGENT if [*agents] == [YOUR_AGENT] else "")
+        if self.uses_agent and agent:  # or else the library takes the shipped one that fits best
+            if agent not in agents:
+                raise ValueError(f"the brain {self.brain} has no agent {agent[:40]!r} here")
+            own_task = unnamed.task() | {"foragers": unnamed.foragers}  # and not the agent's
+            given = own_task | given | {"checkpoint": agents[agent]}
+        return run_params(self.world_class, **given)
 
     def model(self) -> ForagerModel:
         return ForagerModel(world=self.world_class, rng=self.seed, **self.params.given())
@@ -111,10 +115,10 @@ class Choices:
         """These choices with one changed, or a ValueError that says why it cannot be."""
         if name == "seed":
             return replace(self, seed=_seed(limits.as_typed(value)))
-        values = self.view.after_choosing(self.values | {name: value}, name)
+        values = self.view.after_choosing(self.values | {name: value}, name, self.world_class)
         if name == "brain":  # the last brain's own parameters go with it
             known = replace(self, values=values).kind.model_fields
-            gone = self.kind.model_fields.keys() - known.keys()
+            gone = self.kind.model_fields.keys() - known.keys() | {"agent"}
             values = {key: one for key, one in values.items() if key not in gone}
         return replace(self, values=values).checked()
 

@@ -103,35 +103,19 @@ class Driver:
         return not self.is_testing
 
 
-class Trial:
-    """Test episodes by a copy of the foragers as they are now. The run is left as it is."""
-
-    def __init__(self, driver: Driver, params: RunParams, seed: int) -> None:
-        self.run = run = Run(params, seed)
-        theirs = driver.run
-        stand_ins = {id(theirs.world): run.world, id(theirs.settings): run.settings}
-        run.guard = copy.copy(theirs.guard)
-        run.guard.isolation = copy.copy(theirs.guard.isolation)  # its data, but not its dice
-        with run.guard:
-            try:
-                run.brains = copy.deepcopy(theirs.brains[: params.foragers], stand_ins)
-            except (TypeError, copy.Error) as error:
-                raise ValueError(f"the brain cannot be copied for a test: {error}") from None
-            run.cycle.team = team_of(run.brains)
-            for brain in run.brains:
-                if forget := getattr(brain, "end_test", getattr(brain, "end_episode", None)):
-                    forget()
-        self.rewards: list[float] = []  # of each episode, as the foragers' mean
-
-    def advance(self, cycles: int) -> None:
-        run, env = self.run, self.run.env
-        with run.guard:
-            for _ in range(cycles):
-                env.begin_step()
-                for forager in range(run.params.foragers):
-                    run.cycle.act(forager, True)
-                env.step()
-                if env.is_over():
-                    self.rewards.append(float(env.episode_rewards.mean()))
-                    run.end_test()
-                    return
+def understudy(driver: Driver, params: RunParams, seed: int) -> Run:
+    """A run of another task, with a copy of these brains as they are now, for `run_tests`."""
+    run, theirs = Run(params, seed), driver.run
+    stand_ins = {id(theirs.world): run.world, id(theirs.settings): run.settings}
+    run.guard = copy.copy(theirs.guard)
+    run.guard.isolation = copy.copy(theirs.guard.isolation)  # its data, but not its dice
+    with run.guard:
+        try:
+            run.brains = copy.deepcopy(theirs.brains[: params.foragers], stand_ins)
+        except (TypeError, copy.Error) as error:
+            raise ValueError(f"the brain cannot be copied for a test: {error}") from None
+        run.cycle.team = team_of(run.brains)
+        for brain in run.brains:
+            if forget := getattr(brain, "end_test", getattr(brain, "end_episode", None)):
+                forget()
+    return run

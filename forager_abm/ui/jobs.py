@@ -33,6 +33,8 @@ def train_agent(folder: str, world: str, **settings: Any) -> None:
     except ValueError as error:
         report({"failure": str(error)})
         sys.exit(1)
+    if trained.shortfall:
+        report({"failure": trained.shortfall})
     trained.checkpoint.save(folder)
 
 

@@ -4,8 +4,9 @@ import numpy as np
 
 from forager_abm.core.params.runs import RunParams
 from forager_abm.core.run import Run
+from forager_abm.core.testing import run_tests
 from forager_abm.intervals import estimate
-from forager_abm.ui.driving import Driver, Trial
+from forager_abm.ui.driving import Driver, understudy
 
 COMPILED_STEPS, PYTHON_STEPS = 200_000, 15_000  # by all the foragers together
 FEWEST_EPISODES, MOST_EPISODES = 5, 4000
@@ -16,21 +17,13 @@ class Measurement:
     """For a brain that learns, give the driver too: it is then tested as it is now."""
 
     def __init__(self, params: RunParams, learner: Driver | None = None) -> None:
-        self._source = (
-            Trial(learner, params, SEED)
-            if learner
-            else Run(params.but(episodes=MOST_EPISODES), SEED)
-        )
-        is_quick = isinstance(self._source, Run) and self._source.guard.compiles
-        self.length = params.max_steps_per_episode
-        episodes = (COMPILED_STEPS if is_quick else PYTHON_STEPS) // (self.length * params.foragers)
+        self.is_test, self.length = learner is not None, params.max_steps_per_episode
+        params = params.but(episodes=MOST_EPISODES)
+        self.run = understudy(learner, params, SEED) if learner else Run(params, SEED)
+        steps = COMPILED_STEPS if self.run.guard.compiles and not learner else PYTHON_STEPS
+        episodes = steps // (self.length * params.foragers)
         self.episodes = min(max(episodes, FEWEST_EPISODES), MOST_EPISODES)
-
-    @property
-    def rewards(self) -> np.ndarray:
-        if isinstance(source := self._source, Trial):
-            return np.array(source.rewards)
-        return source.rows["reward"][: self.episodes].mean(axis=1)
+        self.rewards: list[float] = []  # of each episode, as the foragers' mean
 
     @property
     def is_done(self) -> bool:
@@ -38,15 +31,20 @@ class Measurement:
 
     def work(self, cycles: int) -> bool:
         try:
-            self._source.advance(cycles=cycles)
+            if self.is_test:
+                rows = run_tests(self.run, 1, compiles=False)
+            else:
+                self.run.advance(self.episodes - len(self.rewards), cycles)
+                rows = self.run.rows[len(self.rewards) :]
         except Exception:
             self.episodes = 0  # a user's brain that raises is not tried again
             raise
+        self.rewards += rows["reward"].mean(axis=1).tolist()
         return not self.is_done
 
     def rate(self) -> tuple[float, float, float] | None:
         """The reward per step of a whole episode, between the ends of its 95% interval."""
         if len(rewards := self.rewards) < FEWEST_EPISODES:
             return None
-        mean, low, high, _ = estimate(rewards / self.length)
+        mean, low, high, _ = estimate(np.divide(rewards, self.length))
         return low, mean, high

@@ -80,6 +80,8 @@ class Session:
         choices = self.choices.but(name, value)
         if not (parameter := self._can_change(choices, name)):
             return choices
+        if self.steps and choices.params.checkpoint is not self.driver.params.checkpoint:
+            choices = choices.but("agent", self.choices.agent)  # another would now fit better
         if not self.steps:
             self.begin(choices)
             return None

@@ -31,16 +31,17 @@ def settings_of(page: "WorldPage") -> dict[str, list[Widget]]:
 
 def _brain_and_seed(page: "WorldPage", choices: Choices) -> list[Widget]:
     agents, world = choices.agents(), choices.world_class
+    classes = {name: find_brain(own_brains().get(name, name), world) for name in brains_for(world)}
     brains = [
         name
-        for name in brains_for(world)
-        if agents or "checkpoint" not in needs_of(find_brain(own_brains().get(name, name), world))
+        for name, brain in classes.items()
+        if "checkpoint" not in needs_of(brain) or choices.agents(brain)
     ]
     found = [widgets.menu("Brain", choices.brain, brains, partial(page.choose, "brain"))]
     if choices.uses_agent:
         found.append(widgets.menu("Agent", choices.agent, agents, partial(page.choose, "agent")))
         task = params_class(world)
-        trained_on = task(**task.from_checkpoint(agents[choices.agent].settings["params"]))
+        trained_on = task(**task.from_checkpoint(choices.params.checkpoint.settings["params"]))
         if new := choices.params.new_to(trained_on):
             found.append(widgets.text(f"It was trained with another {', '.join(new)}.", "small"))
     return [

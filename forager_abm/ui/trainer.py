@@ -18,7 +18,7 @@ class Trainer:
         self.world, self.settings = world, settings
         self.log: list[dict[str, float]] = []
         self.checkpoint: Checkpoint | None = None
-        self.failure = "it ended early"
+        self.failure = ""
         self.is_waiting = True  # for a free core
         self.is_cancelled = self.is_collected = False
         self._child: subprocess.Popen[bytes] | None = None

@@ -13,6 +13,7 @@ from forager_abm import names
 from forager_abm.core.offers import declared, is_built_in
 from forager_abm.core.picture import Cells, Disc, Picture, Text
 from forager_abm.core.protocols import Transition
+from forager_abm.training.params import training_for
 from forager_abm.ui import charts, marks
 from forager_abm.ui.charts import number
 from forager_abm.ui.driving import Driver
@@ -57,7 +58,7 @@ class View:
         return {}
 
     @classmethod
-    def after_choosing(cls, values: dict[str, Any], name: str) -> dict[str, Any]:
+    def after_choosing(cls, values: dict[str, Any], name: str, world: Any) -> dict[str, Any]:
         return values
 
     def settings(self, page: "WorldPage") -> list[Widget]:
@@ -78,8 +79,8 @@ class View:
 
     def training(self) -> dict[str, Any]:
         """The keywords with which the page calls `train`."""
-        plain = self.driver.params.plain()
-        return {name: plain[name] for name in self.driver.params.task_names}
+        training = training_for(self.driver.params)
+        return training.plain() | {"brain": training.brain}
 
     def training_chart(self, log: list[dict[str, float]]) -> Chart:
         x, y = [row["steps"] / 1e6 for row in log], [row["episode_reward"] for row in log]

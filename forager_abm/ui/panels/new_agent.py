@@ -27,12 +27,15 @@ class NewAgent(Panel):
         if trainer and not trainer.is_running and not trainer.is_collected:
             trainer.is_collected = True
             if trainer.checkpoint:
-                self._keep(trainer.checkpoint, "Your agent is trained.")
+                self._keep(
+                    trainer.checkpoint,
+                    f"Your agent is trained{', but learnt little' * bool(trainer.failure)}.",
+                )
             else:
                 self.news = (
                     "Training stopped."
                     if trainer.is_cancelled
-                    else f"Training failed: {trainer.failure}."
+                    else f"Training failed: {trainer.failure or 'it ended early'}."
                 )
         return bool(trainer and not trainer.is_collected)
 

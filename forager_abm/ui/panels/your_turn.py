@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING, Any
 from forager_abm.core.model import ForagerModel
 from forager_abm.core.offers import is_continuous
 from forager_abm.core.protocols import Observation
+from forager_abm.core.testing import run_tests
 from forager_abm.ui import widgets
 from forager_abm.ui.charts import number
-from forager_abm.ui.driving import Driver, Trial
+from forager_abm.ui.driving import Driver, understudy
 from forager_abm.ui.messages import Frame
 from forager_abm.ui.panels.panel import Panel, Rows
 from forager_abm.ui.view import View
@@ -102,7 +103,6 @@ class YourTurn(Panel):
             with suppress(ValueError):  # a user's brain may not allow a copy
                 alone = {"foragers": 1, "episodes": 1, "brain": agent.params.brain[0]}
                 params = agent.params.but(**alone | self.session.view.game)
-                trial = Trial(agent, params, game.model.seed)
-                trial.advance(params.max_steps_per_episode)
-                self._rival = moment, number(trial.rewards[0])
+                rows = run_tests(understudy(agent, params, game.model.seed), 1, compiles=False)
+                self._rival = moment, number(rows["reward"].sum())
         return self._rival[1]

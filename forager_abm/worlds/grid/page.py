@@ -1,25 +1,21 @@
 """What the grid adds to the app: GAMA's monitors, the map's menu, and its editor."""
 
-from functools import partial
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 
 from forager_abm.core.protocols import Transition
-from forager_abm.ui import marks, widgets
+from forager_abm.ui import marks
 from forager_abm.ui.charts import number
 from forager_abm.ui.driving import Driver
 from forager_abm.ui.messages import Key
 from forager_abm.ui.panels import Compare, LastMove, Overlays, Panel, YourTurn
-from forager_abm.ui.view import View
-from forager_abm.ui.world_page import WorldPage
 from forager_abm.worlds.grid.geometry import TURNS
-from forager_abm.worlds.maps import BUILT_IN, COIN, HOLE, PIT, load_map
-from forager_abm.worlds.grid.page_editor import EditMap, map_of
 from forager_abm.worlds.grid.picture import CODES, ITEMS, PALETTE
-from forager_abm.worlds.grid.page_editor import EditMap, map_of
+from forager_abm.worlds.map_editor import EditMap
+from forager_abm.worlds.map_page import MapView
+from forager_abm.worlds.maps import COIN, HOLE, PIT, load_map
 
-EDITED = "your own"
 GAMA_FULL_BLUE = 85
 GAMA_MONITORS = (
     *("Episode", "Step", "Current Reward", "Last Episode Reward", "Epsilon", "Q-Table Size"),
@@ -28,7 +24,7 @@ GAMA_MONITORS = (
 REWARDS = ("step_reward", "bump_reward", "food_reward")
 
 
-class GridView(View):
+class GridView(MapView):
     title = "The Smart Forager"
     about = (
         "The blue forager knows nothing of the map. By trial and error it learns what each move "
@@ -43,31 +39,11 @@ class GridView(View):
     )
     categories = ("RL", "Simulation", "World")
     first_speed = 60
-    own_settings: ClassVar = {"map": None, "layout": "map"}
     rules = "Steer the purple forager to the food."
 
     def __init__(self, driver: Driver, options: dict[Any, Any], is_yours: bool = False) -> None:
         super().__init__(driver, options, is_yours)
         self._began_on_gamas_map = driver.params.map == load_map("gama")
-
-    @classmethod
-    def parameters(cls, values: dict[str, Any], world: Any) -> dict[str, Any]:
-        if (name := values.get("map", "gama")) not in BUILT_IN:
-            raise ValueError(f"map must be one of {', '.join(BUILT_IN)}")
-        if not values.get("layout"):
-            return {"map": name}
-        brought = {key: one for key, one in BUILT_IN[name].items() if key not in values}
-        return brought | {"map": map_of(str(values["layout"]), world.letters)}
-
-    @classmethod
-    def after_choosing(cls, values: dict[str, Any], name: str) -> dict[str, Any]:
-        outdated = {"layout", *BUILT_IN.get(values["map"], ())} if name == "map" else set()
-        return {key: one for key, one in values.items() if key not in outdated}
-
-    def settings(self, page: WorldPage) -> list[widgets.Widget]:
-        values = page.session.choices.values
-        name = EDITED if "layout" in values else values.get("map", "gama")
-        return [widgets.menu("Map", name, BUILT_IN, partial(page.choose, "map"))]
 
     @classmethod
     def panels(cls, usual: list[type[Panel]]) -> list[type[Panel]]:
@@ -110,9 +86,6 @@ class GridView(View):
         columns = super().columns()
         is_told_by_steps = self.driver.params.step_reward == 0  # any route earns the same
         return {"Episode Steps": "steps"} | columns if is_told_by_steps else columns
-
-    def place(self) -> str:
-        return str(self.driver.params.map)
 
     def state_name(self, state: int) -> str:
         y, x = divmod(state, self.driver.world.width)

@@ -242,7 +242,7 @@ class PatchView(View):
         length = Patches.parameters.model_fields["max_steps_per_episode"].default
         task = {"push_cost": self.driver.params.push_cost, "max_steps_per_episode": length}
         self.options["trained on"] = task | {"obs_std": None, "foragers": 1}
-        return task | {"steps": TRAINING_STEPS}
+        return task | {"steps": TRAINING_STEPS, "brain": super().training()["brain"]}
 
     def training_chart(self, log: list[dict[str, float]]) -> Chart:
         x, y = [row["steps"] / 1e6 for row in log], [row["reward_per_step"] for row in log]
@@ -267,7 +267,7 @@ def _readout(checkpoint: Checkpoint) -> tuple[np.ndarray, np.ndarray]:
     from forager_abm.worlds.patches.analysis.beliefs import fit_readout
 
     task = run_params(Patches, obs_std_max=1.5).task()
-    params = run_params(Patches, checkpoint=checkpoint, episodes=20, **task)
+    params = run_params(Patches, checkpoint=checkpoint, episodes=20, foragers=1, **task)
     trace = record_last(Run(params, 0), params.episodes, with_memory=True)
     readout = fit_readout(trace.memory, trace.readiness)
     return readout.coef_, readout.intercept_

@@ -14,7 +14,7 @@ from forager_abm.ui.panels.panel import Panel, Rows
 from forager_abm.ui.session import Session
 from forager_abm.ui.widgets import Outcome
 from forager_abm.ui.world_page import WorldPage
-from forager_abm.worlds.maps import BUILT_IN, COIN, FLOOR, FOOD, START, GridMap, parse_map
+from forager_abm.worlds.maps import COIN, FLOOR, FOOD, START, GridMap, parse_map
 
 MAX_SIDE = 50
 MOST_BYTES = 100_000
@@ -45,6 +45,11 @@ def map_of(layout: str, letters: str) -> GridMap:
     return GridMap(len(rows[0]), "".join(rows).encode(), "that map")
 
 
+def brought_by(name: str, world: Any) -> dict[str, Any]:
+    """The settings that come with a built-in map."""
+    return world.parameters.brought_by({"map": name})
+
+
 def cells_along(points: list[Point], grid_map: GridMap) -> list[int]:
     """The cells that a stroke passes through, however far apart its points are."""
     size = np.array([grid_map.width, grid_map.height])
@@ -73,10 +78,8 @@ class EditMap(Panel):
         return self.session.driver.params.map
 
     def rows(self) -> Rows:
-        letters = [
-            *BRUSHES,
-            *(one for one in self.session.driver.world.letters if one not in BRUSHES),
-        ]
+        allowed = self.session.driver.world.letters
+        letters = [letter for letter in dict.fromkeys([*BRUSHES, *allowed]) if letter in allowed]
         brushes = [
             widgets.option(
                 BRUSHES.get(letter, letter),
@@ -170,7 +173,7 @@ class EditMap(Panel):
             "map",
             "foragers",
             *choices.params.task_names,
-            *BUILT_IN[choices.value("map") or "gama"],
+            *brought_by(choices.value("map"), choices.world_class),
         }
         values = {name: one for name, one in choices.values.items() if name not in gone}
         values |= {"layout": layout_of(grid_map), "brain": choices.brain.partition(",")[0]}
