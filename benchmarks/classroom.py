@@ -20,7 +20,7 @@ from typing import Any
 import cyclopts
 import numpy as np
 import psutil
-from playwright.sync_api import Page, expect
+from playwright.sync_api import Page, expect, sync_playwright
 
 from benchmarks.serving import Server, chromium, serve
 
@@ -193,7 +193,7 @@ def main(visitors: int = 30, seconds: float = 20, hour: bool = True) -> None:
         process = psutil.Process(server.pid)
         while any(child.status() != psutil.STATUS_ZOMBIE for child in process.children()):
             time.sleep(0.5)  # it is compiling the brains
-        with chromium() as browser:
+        with sync_playwright() as playwright, chromium(playwright) as browser:
             page = browser.new_page(viewport={"width": 1366, "height": 768})
             print(f"Load on {os.cpu_count()} cores beforehand: {psutil.getloadavg()[0]:.1f}")
             alone(page, server)

@@ -12,7 +12,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from playwright.sync_api import Browser, sync_playwright
+from playwright.sync_api import Browser, Playwright
 
 ROOT = Path(__file__).parents[1]
 CHROMIUM = next(
@@ -69,8 +69,7 @@ def _wait_for(url: str, process: subprocess.Popen) -> None:
     raise RuntimeError("the app did not start")
 
 
-@contextmanager
-def chromium() -> Iterator[Browser]:
+def chromium(playwright: Playwright) -> Browser:
     rules = f"MAP {CLASS_HOST} 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
     flags = [
         f"--host-resolver-rules={rules}",
@@ -78,5 +77,4 @@ def chromium() -> Iterator[Browser]:
         "--disable-quic",
         "--disable-gpu",
     ]
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=CHROMIUM, args=flags)
+    return playwright.chromium.launch(executable_path=CHROMIUM, args=flags)

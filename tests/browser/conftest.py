@@ -1,5 +1,5 @@
 import pytest
-from playwright.sync_api import expect
+from playwright.sync_api import expect, sync_playwright
 
 from benchmarks.serving import CHROMIUM, CLASS_HOST, chromium, serve
 from tests.browser.visitor import Visitor
@@ -12,7 +12,7 @@ expect.set_options(timeout=60_000)  # the first use of a brain compiles it
 def browser():
     if not CHROMIUM:
         pytest.skip("the browser tests need chromium on PATH")
-    with chromium() as browser:
+    with sync_playwright() as playwright, chromium(playwright) as browser:
         yield browser
 
 

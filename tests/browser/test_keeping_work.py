@@ -91,6 +91,7 @@ def test_an_agent_is_trained_meanwhile_and_kept(visit, server):
 
     app.press("Train a new agent")
     app.press("Grid")
+    app.reads("Success Rate (%)", 0)
     app.page.reload()
     app.press("Corridor")
     expect(app.part("panel")).to_contain_text("Your agent is trained", timeout=600_000)

@@ -53,13 +53,19 @@ export function followAddress(board) {
       saveSoon();
     }
   };
-  addEventListener("popstate", async () => {
+  const returning = async () => {
     board.transport.pause();
     unsaved = null;
     goingBack++;
     await line.ask(opening());
     if (--goingBack === 0) saveSoon();
-  });
+  };
+  const first = { capture: true };
+  addEventListener("popstate", returning, first);
+  for (const kind of ["popstate", "scroll"]) {
+    // Solara's own router would overwrite the history's entries.
+    addEventListener(kind, (event) => event.stopImmediatePropagation(), first);
+  }
 
   // The visit is stored only while the tab is away, so that a duplicated tab gets its own.
   const store = () => sessionStorage.setItem(VISIT, line.known.visit);

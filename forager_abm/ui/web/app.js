@@ -38,10 +38,6 @@ export async function start(cdn) {
   root.addEventListener("wheel", (event) => event.stopPropagation(), { passive: true });
 
   const board = new Board(root, post);
-  addEventListener("error", ({ error }) => error && board.notify(`The page has a fault: ${error}`));
-  addEventListener("unhandledrejection", ({ reason }) => {
-    if (String(reason?.stack).includes(new URL(".", import.meta.url).href)) reportError(reason);
-  });
   const echarts = import(new URL(`${cdn}/echarts@5.4.0/dist/echarts.esm.min.js`, origin).href);
   echarts.catch(() => board.notify("The charts could not be loaded. Reload to try again."));
   board.charts = new Charts(board.find("charts"), echarts);

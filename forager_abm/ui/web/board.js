@@ -43,8 +43,11 @@ export class Board {
     find("dismiss").onclick = () => this.notify("");
     find("explain").onclick = () => find("about").showModal();
 
-    const listening = { signal: this.leaving.signal, capture: true };
-    addEventListener("keydown", (event) => pressKey(find("panel"), event), listening);
+    const listening = { signal: this.leaving.signal };
+    const first = { ...listening, capture: true };
+    addEventListener("keydown", (event) => pressKey(find("panel"), event), first);
+    addEventListener("error", ({ error }) => this.showFault(error), listening);
+    addEventListener("unhandledrejection", ({ reason }) => this.showFault(reason), listening);
     this.animate(performance.now());
   }
 
@@ -67,6 +70,12 @@ export class Board {
   /** @param {string} text */
   notify(text) {
     showNotice(this.find, text);
+  }
+
+  /** Those of Solara's and Jupyter's own scripts are left to them. @param {Error} [error] */
+  showFault(error) {
+    const ours = import.meta.url.replace("board.js", "");
+    if (error?.stack?.includes(ours)) this.notify(`The page has a fault: ${error}`);
   }
 
   /** @param {string} name @param {Value} [value] @param {boolean} [fleeting] as a slider's is */

@@ -41,10 +41,8 @@ export function showLegend(legend, keys) {
 
 /** @param {HTMLElement} box @param {string[] | null} lines */
 export function showConsole(box, lines) {
-  const following = box.scrollHeight - box.scrollTop < box.clientHeight + 30;
   box.hidden = !lines;
   setText(box, lines?.join("\n") ?? "");
-  if (following) box.scrollTop = box.scrollHeight;
 }
 
 /** A notice stays until it is dismissed or outdated. @param {Find} find @param {string} text */
