@@ -61,4 +61,3 @@ def test_running_and_reloading(firefox, server):
     wait_until(lambda: of("figure canvas", "width"))
     assert of("[data-is=board]", "getContext('2d').getImageData(250, 250, 1, 1).data[3]") == 255
     assert of("[data-is=notice]", "hidden")
-    import base64; open("/tmp/app-old/ff.png","wb").write(base64.b64decode(firefox("browsingContext.captureScreenshot")["data"]))
