@@ -42,3 +42,8 @@ def scenario_values(scenario: Any, rng: Any) -> tuple[dict[str, Any], Any]:
     seed = values.pop("rng", None)
     values.pop("model", None)
     return values, operator.index(seed) if rng is None and isinstance(seed, SupportsIndex) else rng
+
+
+def join_space(agent: Any, space: Any) -> None:
+    """Enter a `ContinuousSpace`, for an agent whose `__init__` is not Mesa's."""
+    space._add_agent(agent)
