@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pytest
 
-from forager_abm import GridModel, PatchModel
+from forager_abm import ArenaModel, GridModel, PatchModel
 from forager_abm.ui.visit import Visit
 from tests.app_client import Client
 from tests.helpers import stepped, trained
@@ -191,3 +191,29 @@ def test_a_notebooks_board_drives_that_very_model():
     while not visit.answer({"do": "finish"})["stop"]:
         pass
     assert model.history.equals(trained(GridModel(rng=0, episodes=5)).history)
+
+
+def test_the_arenas_trails_and_agents_follow_the_foragers():
+    client, model = (
+        Client("world=arena&seed=0").use("Agent", "two-in-gama"),
+        ArenaModel(foragers=2, rng=0),
+    )
+    client.until_stopped("episode")
+    places = [stepped(model, 1).world.positions / 10 for _ in range(int(client.monitors["Step"]))]
+    trails = [mark["points"] for mark in client.frame["marks"][2:4]]
+    assert np.allclose(trails, np.swapaxes(places, 0, 1), atol=0.01)
+    assert client.monitors["Arrived"] == "2 of 2"
+    assert client.use("Foragers", 1).controls["Agent"]["value"] == "one-in-gama"
+    client.ask("advance", cycles=1).use("Edit map").draw((5, 5))
+    assert "It was trained with another map." in client.controls and client.monitors["Step"] == "1"
+
+
+def test_the_commons_sets_a_selfish_harvest_beside_a_sharing_one():
+    client = Client("world=commons&seed=0").until_stopped("episode")
+    plants, eaten = (one["y"] for one in client.legend(1).values())
+    first = client.history()
+    assert (len(plants), plants[-1], eaten[-1]) == (200, first.plants_left[0], first.eaten.sum())
+    client.until_stopped("finish").use("Compare").use("Pin this run")
+    selfish, sharing = client.use("Agent", "four-sharing").until_stopped("finish").legend().values()
+    assert np.mean(selfish["y"]) < 60 and np.mean(sharing["y"]) > 120
+    assert client.use("Sight", 1).controls["Brain"]["value"] == "random"

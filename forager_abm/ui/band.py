@@ -5,6 +5,7 @@ import numpy as np
 from forager_abm.core.changing import change
 from forager_abm.core.run import Run
 from forager_abm.ui.session import Stage
+from forager_abm.ui.view import View
 
 SEEDS = 100
 
@@ -12,10 +13,11 @@ SEEDS = 100
 class Band:
     """Changes in mid-run are made again for each seed, after as many episodes."""
 
-    def __init__(self, stages: list[Stage], first_seed: int, columns: list[str]) -> None:
+    def __init__(self, stages: list[Stage], first_seed: int, view: View) -> None:
         self.stages, self.first_seed, self.seeds_done = stages, first_seed, 0
         shape = SEEDS, stages[-1].params.episodes
-        self.curves = {column: np.zeros(shape, np.float32) for column in columns}
+        self.curves = {column: np.zeros(shape, np.float32) for column in view.columns().values()}
+        self._by_episode = view.by_episode
         self._run: Run | None = None
         self._ahead: list[Stage] = []
 
@@ -34,6 +36,6 @@ class Band:
         run.advance(until - run.episodes_done, cycles)
         if run.finished and not self._ahead:
             for column, curves in self.curves.items():
-                curves[self.seeds_done] = run.rows[column].mean(axis=1)
+                curves[self.seeds_done] = self._by_episode(run.rows, column)
             self._run, self.seeds_done = None, self.seeds_done + 1
         return not self.is_done

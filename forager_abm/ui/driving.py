@@ -40,6 +40,10 @@ class Driver:
         return self.run.finished
 
     @property
+    def learns(self) -> bool:
+        return any(hasattr(brain, "learn") for brain in self.params.brain_classes)
+
+    @property
     def is_over(self) -> bool:
         """Whether the last move ended an episode, which the next cycle will log."""
         with self.run.guard:
@@ -74,10 +78,6 @@ class Driver:
         cycle.episodes += 1
         return ahead
 
-    def means(self, column: str) -> np.ndarray:
-        """For each episode, the mean over the foragers."""
-        return self.logged().rows[column].mean(axis=1)
-
     def brain(self, forager: int) -> Any:
         return self.run.brains[forager]
 
@@ -96,11 +96,6 @@ class Driver:
     def picture(self) -> Any:
         with self.run.guard:
             return self.world.picture() if hasattr(self.world, "picture") else None
-
-    def hurry(self, cycles: int) -> bool:
-        """Says whether there is more training to do."""
-        self.model.fast_forward(cycles=cycles)
-        return not self.is_testing
 
 
 def understudy(driver: Driver, params: RunParams, seed: int) -> Run:

@@ -5,7 +5,6 @@ import os
 import sys
 import threading
 from contextlib import redirect_stdout, suppress
-from itertools import product
 from typing import Any
 
 from forager_abm.ui.choices import Choices
@@ -17,12 +16,14 @@ def report(row: dict[str, Any]) -> None:
 
 
 def compile_brains() -> None:
-    for foragers, (name, world) in product((1, 2), worlds().items()):  # company has its own code
-        for brain in dict.fromkeys([Choices(name).brain, *brains_for(world)]):
-            with suppress(ValueError):  # whoever chooses that brain is told why
-                Choices(name, 0, {"brain": brain, "foragers": foragers}).model().fast_forward(
-                    cycles=1
-                )
+    """Each world's usual brain first, alone and in company, which have different code."""
+    usual = [(name, {"foragers": count}) for count in (1, 2) for name in worlds()]
+    others = [
+        (name, {"brain": one}) for name, world in worlds().items() for one in brains_for(world)
+    ]
+    for name, values in (*usual, *others):
+        with suppress(ValueError):  # whoever chooses that brain is told why
+            Choices(name, 0, values).model().fast_forward(cycles=1)
 
 
 def train_agent(folder: str, world: str, **settings: Any) -> None:

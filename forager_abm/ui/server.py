@@ -5,6 +5,7 @@ the page just asks again.
 """
 
 import asyncio
+import logging
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -95,7 +96,10 @@ class Server:
         answer = tab.answer
         if not answer or not await tab.is_free():
             return self._waiting()
-        return Response(await answer, media_type="application/json")
+        if error := answer.exception():
+            logging.getLogger(__name__).error("a request failed", exc_info=error)
+            return _refusal(f"The server has a fault: {error!r}", 500)
+        return Response(answer.result(), media_type="application/json")
 
     def _waiting(self) -> Response:
         compiling = "Compiling, which each brain needs once on a machine. It takes a few seconds."

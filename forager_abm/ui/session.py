@@ -120,7 +120,7 @@ class Session:
                 elif driver.is_testing:
                     self.view.step()
                 else:
-                    in_slices(driver.hurry, deadline, left)
+                    in_slices(self.view.hurry, deadline, left)
         except Exception:
             self.ahead, self.replay_until = [], 0
             raise
@@ -134,7 +134,7 @@ class Session:
         for index in range(count):
             share = (cycles + index) // count
             if share > 1 and not (was_testing or view.watches_every_step):
-                in_slices(driver.hurry, deadline, share)
+                in_slices(view.hurry, deadline, share)
             else:
                 for _ in range(share):
                     view.step()
@@ -162,5 +162,5 @@ class Session:
         """To the end of training or, after that, of a test."""
         if self.driver.is_testing:
             return self.finish_episode(deadline)
-        in_slices(self.driver.hurry, deadline)
+        in_slices(self.view.hurry, deadline)
         return self.driver.is_testing

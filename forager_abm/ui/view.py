@@ -37,6 +37,7 @@ class View:
     first_speed = 10
     most_frames = 11  # in one reply
     watches_every_step = False  # or else `step` is skipped at high speeds
+    charts_follow_steps = False  # or else they change only when an episode ends
     has_console = True
     opening: ClassVar[dict[str, Any]] = {}  # where the page differs from the parameters' defaults
     own_settings: ClassVar[
@@ -72,6 +73,15 @@ class View:
 
     def step(self) -> None:
         self.driver.model.step()
+
+    def hurry(self, cycles: int) -> bool:
+        """Run on, compiled and unwatched. Says whether there is more training to do."""
+        self.forget()
+        self.driver.model.fast_forward(cycles=cycles)
+        return not self.driver.is_testing
+
+    def forget(self) -> None:
+        """Drop what `step` has noted, since some steps went unseen."""
 
     def work(self, deadline: float) -> bool:
         """Go on with anything slow that the charts need. Says whether more is left."""
@@ -188,6 +198,14 @@ class View:
         own = {title_of(name): name for name in declared(type(self.driver.world), "columns")}
         return {"Episode Reward": "reward", "Episode Steps": "steps"} | own
 
+    @classmethod
+    def by_episode(cls, rows: np.ndarray, column: str) -> np.ndarray:
+        """One number for each episode, from a column of `rows`, which is [episode, forager]."""
+        return rows[column].mean(axis=1)
+
+    def curve(self, column: str) -> np.ndarray:
+        return self.by_episode(self.driver.logged().rows, column)
+
     def charts(self, main: Chart) -> list[Chart]:
         rows = self.driver.logged().rows
         if not hasattr(self.driver.brain(self.watched), "q_size"):
@@ -205,13 +223,10 @@ class View:
 
     def move_in_words(self, transition: Transition) -> str:
         action, world = transition.action, self.driver.world
-        is_vector = np.ndim(action)
-        chosen = f"({', '.join(map(number, action))})" if is_vector else world.actions[action]
-        return (
-            f"{chosen} from {self.state_name(transition.state)}"
-            if hasattr(world, "state")
-            else chosen
-        )
+        if np.ndim(action):
+            return ", ".join(map("{} {:.2f}".format, world.actions, action))
+        place = f" from {self.state_name(transition.state)}" if hasattr(world, "state") else ""
+        return f"{world.actions[action]}{place}"
 
     def keys(self) -> list[tuple[str, str]]:
         """For each action, its button's label and its key."""

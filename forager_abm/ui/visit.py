@@ -191,7 +191,7 @@ class Visit:
             ((chosen, session.steps), page.after_steps),
             ((chosen, session.steps), frame),
             (episodes, page.after_episodes),
-            (episodes, page.after_work),
+            ((episodes, session.view.charts_follow_steps and session.steps), page.after_work),
             (object(), panel),
         ]
 

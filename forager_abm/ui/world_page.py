@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 CONSOLE_LINES = 100
 MORE_EPISODES = 500
-REST_SECONDS, TRAINING_LOOK_SECONDS = 0.05, 0.5
+REST_SECONDS, TURN_SECONDS, TRAINING_LOOK_SECONDS = 0.02, 0.2, 0.5
 
 _slow_work = threading.Lock()  # for one visitor at a time, so that everyone's clicks come first
 
@@ -73,7 +73,7 @@ class WorldPage:
         if self.visit.in_notebook:
             return None
         if not _slow_work.acquire(blocking=False):
-            return 4 * REST_SECONDS
+            return TURN_SECONDS
         try:
             if any(one.work(deadline) for one in self.panels) or self.session.view.work(deadline):
                 return REST_SECONDS
@@ -95,16 +95,19 @@ class WorldPage:
     def actions(self) -> list[Widget]:
         if self.visit.in_notebook:
             return []
-        more = [widgets.button("Train more", self._train_more)] * self.session.driver.is_testing
+        driver = self.session.driver
+        label = "Train more" if driver.learns else "Run more"
+        more = [widgets.button(label, self._run_more)] * driver.is_testing
         return [*more, widgets.button("CSV", self._history, style="quiet", hint="The history")]
 
     def settings(self) -> dict[str, list[Widget]]:
         return {} if self.visit.in_notebook else settings_of(self)
 
-    def _train_more(self) -> None:
+    def _run_more(self) -> None:
         if (done := self.session.driver.episodes) >= MOST_EPISODES:
             raise ValueError(f"the page trains for {MOST_EPISODES:,} episodes at most")
-        self.choose("episodes", min(done + MORE_EPISODES, MOST_EPISODES))
+        more = min(MORE_EPISODES, self.session.stages[0].params.episodes)
+        self.choose("episodes", min(done + more, MOST_EPISODES))
         self.visit.should_play = True
 
     def _history(self) -> Outcome:

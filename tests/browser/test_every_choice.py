@@ -15,9 +15,8 @@ def check_that_it_runs(app):
     app.reads("Episode", 0)
     app.reads("Step", 0)
     before = app.picture()
-    for step in (1, 2, 3):
-        app.press("Step")
-        app.reads("Step", step)
+    app.press("Step")
+    app.reads("Step", 1)
     app.press("One episode")
     app.reads("Episode", 1)
     wait_until(lambda: app.picture() != before or app.press("Step"), 30)

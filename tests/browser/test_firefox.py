@@ -46,7 +46,9 @@ def firefox(tmp_path):
 def test_running_and_reloading(firefox, server):
     def of(part, script):
         expression = f"document.querySelector('{part}')?.{script}"
-        return firefox("script.evaluate", expression=expression, awaitPromise=False)["result"].get("value")
+        return firefox("script.evaluate", expression=expression, awaitPromise=False)["result"].get(
+            "value"
+        )
 
     def wait_for_episode(number):
         wait_until(lambda: of("[aria-label=Episode]", "textContent") == str(number))

@@ -1,3 +1,5 @@
+import re
+
 from playwright.sync_api import expect
 
 from tests.helpers import wait_until
@@ -78,7 +80,7 @@ class Visitor:
     def finish(self, episodes=500):
         self.press("To the end")
         self.reads("Episode", episodes)
-        expect(self.button("Train more")).to_be_visible()
+        expect(self.button(re.compile("^(Train|Run) more"))).to_be_visible()
 
     def download(self, button):
         with self.page.expect_download() as download:

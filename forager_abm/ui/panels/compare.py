@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 COLOURS = ("#d55e00", "#0072b2", "#cc79a7", "#8a7b00")
 MOST_POINTS = 500
-SYMBOLS = {"alpha": "α", "gamma": "γ", "epsilon": "ε", "trace_decay": "λ"}
+SYMBOLS = {"alpha": "α", "gamma": "γ", "epsilon": "ε", "trace_decay": "λ", "agent": ""}
 
 
 @dataclass
@@ -39,13 +39,17 @@ def pin_of(session: Session) -> Pin:
     driver, view = session.driver, session.view
     params, first = driver.params, session.stages[0].params
     settings = {"brain": "+".join(dict.fromkeys(map(label_of, params.brain)))}
-    settings |= {"agent": session.choices.agent} if session.choices.uses_agent else {}
+    if agent := params.checkpoint:
+        namesakes = session.options.setdefault(("agents", agent.name), [])
+        namesakes += [agent] * (agent not in namesakes)
+        rank = namesakes.index(agent)
+        settings["agent"] = f"{agent} {rank + 1}" if rank else str(agent)
     unused = params.unused().keys() | {"episodes"}
     for name in (name for name in limits.settable(type(params)) if name not in unused):
         values = dict.fromkeys(getattr(one, name) for one in (first, params))
         settings[name] = "→".join(f"{one:g}" if type(one) is float else str(one) for one in values)
     settings["seed"] = str(driver.model.seed)
-    curves = {column: driver.means(column) for column in view.columns().values()}
+    curves = {column: view.curve(column) for column in view.columns().values()}
     return Pin(view.place(), settings, session.stages.copy(), curves)
 
 
@@ -62,7 +66,7 @@ def names_of(pins: list[Pin]) -> list[str]:
         ", ".join(
             [pin.settings["brain"]]
             + [
-                f"{SYMBOLS.get(name, name)} {pin.settings[name]}"
+                f"{SYMBOLS.get(name, name)} {pin.settings[name]}".strip()
                 for name in differing
                 if name in pin.settings
             ]
@@ -79,9 +83,9 @@ def chosen_column(session: Session) -> tuple[str, str]:
 
 def run_chart(session: Session) -> Chart:
     title, column = chosen_column(session)
-    values, episodes = session.driver.means(column), session.driver.params.episodes
+    values, episodes = session.view.curve(column), session.driver.params.episodes
     drawn = [*_optimum(session, column, episodes), series("", values, BLUE, "thin")]
-    floor = floor_of(values) if column == "reward" else None
+    floor = floor_of(values) if column == "reward" else 0 if column == "steps" else None
     return {
         "title": title,
         "series": drawn,
@@ -156,7 +160,7 @@ class Compare(Panel):
         pin = pin_of(self.session)
         same = next((one for one in self._here() if one.settings == pin.settings), None)
         if same:
-            if len(pin.curves["reward"]) >= len(same.curves["reward"]):
+            if self.session.driver.episodes >= max(map(len, same.curves.values())):
                 same.curves, same.stages = pin.curves, pin.stages
             return None
         dropped = self.pins.pop(0) if len(self.pins) == len(COLOURS) else None
@@ -172,7 +176,7 @@ class Compare(Panel):
                 or pin.band.stages[-1].params.episodes != pin.stages[-1].params.episodes
             ):
                 pin.band, pin.drawn = (
-                    Band(pin.stages, int(pin.settings["seed"]), list(pin.curves)),
+                    Band(pin.stages, int(pin.settings["seed"]), self.session.view),
                     {},
                 )
         return notice
@@ -203,9 +207,11 @@ class Compare(Panel):
         lows = np.concatenate(
             [one.get("low", one["y"]) for one in drawn if one["kind"] != "dashed"]
         )
-        floor = floor_of(lows, 0.1) if column == "reward" else None
         changes: Chart = {"title": charts[0]["title"], "series": drawn, "note": " ".join(notes)}
-        return [charts[0] | changes | {"x_end": end, "y_range": (floor, None), "x_name": "Episode"}]
+        changes["x_end"], changes["x_name"], changes["height"] = end, "Episode", 1.5
+        if column == "reward":
+            changes["y_range"] = floor_of(lows, 0.1), None
+        return [charts[0] | changes, *charts[1:] * self.session.view.charts_follow_steps]
 
 
 def _has_band(pin: Pin) -> bool:

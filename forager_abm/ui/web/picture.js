@@ -56,9 +56,10 @@ export class Picture {
     this.stale = this.scroll.lag > 0;
     const pen = this.pen(this.canvas, this.backdrop);
     const pixel = 1 / this.fit.scale;
-    this.marks.forEach((mark, index) => {
+    let gliders = 0;
+    this.marks.forEach((mark) => {
       if (mark.motion === "scroll") this.drawScrolling(pen, mark, pixel);
-      else drawMark(pen, mark.motion ? this.glide(mark, index, ms) : mark, pixel);
+      else drawMark(pen, mark.motion ? this.glide(mark, gliders++, ms) : mark, pixel);
     });
     for (const mark of this.ground.over) drawMark(pen, mark, pixel);
   }

@@ -51,6 +51,7 @@ class Arena:
     defaults: ClassVar = {"brain": "ppo", "episodes": 10}
     training_defaults, training_reference = FAST, REFERENCE
     model = "worlds.arena.model:ArenaModel"
+    page = "worlds.arena.page:ArenaView"
     checkpoint = "one-in-gama"
     kept_in_a_change = ("positions",)
 

@@ -81,6 +81,7 @@ class Commons:
         "reward_scale": 1,
     }
     model = "worlds.commons.model:CommonsModel"
+    page = "worlds.commons.page:CommonsView"
     checkpoint = "four-selfish"
 
     def __init__(

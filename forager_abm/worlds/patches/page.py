@@ -78,8 +78,7 @@ class PatchView(View):
     def __init__(self, driver: Driver, options: dict[Any, Any], is_yours: bool = False) -> None:
         super().__init__(driver, options, is_yours)
         self.moments: deque[Moment] = deque(maxlen=timeline.STEPS + 1)
-        self._seen_until = driver.model.steps
-        self._drawn_until = 0
+        self._undrawn = 0  # moments since the last frame
         self._observer: Bayes | None = None  # one that has seen all of this episode
         self._agent: tuple[Any, Any] = (None, None)
 
@@ -90,11 +89,9 @@ class PatchView(View):
     def step(self) -> None:
         """Note what was there to see when the foragers chose, and what came of it."""
         driver, world = self.driver, self.driver.world
-        self._forget_if_hurried()
         is_first = driver.is_over or not driver.clock  # of an episode, where all is 0
         sight, senses = self._sight(not is_first), world.features(0) * (not is_first)
         super().step()
-        self._seen_until = driver.model.steps
         if not driver.transition(0):  # the cycle only closed an episode
             return
         moves = filter(None, map(driver.transition, range(driver.params.foragers)))
@@ -109,11 +106,11 @@ class PatchView(View):
         if hasattr(brain := driver.brain(0), "memory"):
             sight.memory = brain.memory(0).copy()
         self.moments.append(sight)
+        self._undrawn += 1
 
-    def _forget_if_hurried(self) -> None:
-        if self._seen_until != self.driver.model.steps:
-            self.moments.clear()
-            self._observer, self._seen_until = None, self.driver.model.steps
+    def forget(self) -> None:
+        self.moments.clear()
+        self._observer = None
 
     def _sight(self, shown: bool = True) -> Moment:
         world = self.driver.world
@@ -135,7 +132,6 @@ class PatchView(View):
         return timeline.ground()
 
     def frame(self) -> Frame:
-        self._forget_if_hurried()
         moments, lines = list(self.moments), self._lines()
         for moment in moments if "LSTM" in lines else ():
             if "LSTM" not in moment.lines:
@@ -143,7 +139,7 @@ class PatchView(View):
                 moment.lines["LSTM"] = (weights @ moment.memory + bias).tolist()
         if self.is_yours or not moments:  # a player needs the cues before choosing
             moments.append(self._sight())
-        steps, self._drawn_until = self._seen_until - self._drawn_until, self._seen_until
+        steps, self._undrawn = self._undrawn, 0
         return {
             "marks": timeline.draw(moments, lines, self.driver.world.means.tolist()),
             "monitors": self.monitors(),
@@ -171,9 +167,7 @@ class PatchView(View):
     def caption(self) -> str:
         count = self.driver.params.foragers
         company = f"Numbers are the mean of the {count} foragers. Beliefs are forager 0's."
-        return (
-            company if count > 1 else "Training is over: this is a test." * self.driver.is_testing
-        )
+        return company if count > 1 else "The run is over: this is a test." * self.driver.is_testing
 
     def move_in_words(self, transition: Transition) -> str:
         return "to wait" if transition.action == WAIT else f"patch {transition.action + 1}"
@@ -190,7 +184,7 @@ class PatchView(View):
 
     def _measurements(self) -> dict[str, Measurement]:
         driver, params = self.driver, self.driver.params
-        learns = any(hasattr(brain, "learn") for brain in params.brain_classes)
+        learns = driver.learns
         if self._agent[0] != (moment := (id(params), learns and driver.episodes)):
             self._agent = moment, Measurement(params, driver if learns else None)
         name = str(
@@ -221,7 +215,7 @@ class PatchView(View):
             params.foragers > 1
         )
         note = "In tests. bayes works out the odds, and oracle sees the timers."
-        rates = self.driver.means("reward") / params.max_steps_per_episode
+        rates = self.curve("reward") / params.max_steps_per_episode
         return [
             {
                 "title": "Reward per step",
