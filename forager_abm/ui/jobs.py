@@ -17,7 +17,9 @@ def report(row: dict[str, Any]) -> None:
 
 def compile_brains() -> None:
     """Each world's usual brain first, alone and in company, which have different code."""
-    usual = [(name, {"foragers": count}) for count in (1, 2) for name in worlds()]
+    usual: list[tuple[str, Any]] = [
+        (name, {"foragers": count}) for count in (1, 2) for name in worlds()
+    ]
     others = [
         (name, {"brain": one}) for name, world in worlds().items() for one in brains_for(world)
     ]
