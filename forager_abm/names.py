@@ -1,5 +1,6 @@
 """The table of built-in names. Nothing else outside a world's folder names that world."""
 
+from functools import cache
 from pkgutil import resolve_name
 from typing import Any
 
@@ -65,6 +66,7 @@ COMMANDS = {
 }
 
 
+@cache
 def load(entry: str) -> Any:
     """What an entry of these tables stands for."""
     return resolve_name(f"forager_abm.{entry}")

@@ -8,17 +8,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib import colormaps
-from matplotlib.artist import setp
 from matplotlib.axes import Axes
 
 from forager_abm.core.params.declaring import did_you_mean
 from forager_abm.figures import COLOURS, figure
 from forager_abm.files import refuse_to_overwrite
 from forager_abm.intervals import estimate
-from forager_abm.tables import Results, find_column, read_results
+from forager_abm.tables import RUNS, Results, find_column, read_results
 
 MAX_LEVELS = 12  # a parameter with more values than this is binned
 MAX_POINTS = 1000  # on a curve; a longer one is averaged in blocks
+MAX_HELD_ROWS = 20_000_000
 MAX_LETTERS = 55  # that fit side by side under a panel
 REWARDS = ("reward", "test_reward", "mean_reward", "reward_per_step", "last_episode_reward")
 
@@ -82,7 +82,21 @@ def _tidy(results: Results, y: str) -> pd.DataFrame:
     rows = results.rows
     if results.time and y.lower().startswith("last_episode"):  # at the start there has been none
         rows = rows[rows[results.time] > 0]
+    if results.time and results.time.lower() == "step" and (run := find_column(rows, *RUNS)):
+        rows = _held_to_the_end(rows, run, results.time)
     return rows.assign(replicate=rows[results.replicate] if results.replicate else 0)
+
+
+def _held_to_the_end(rows: pd.DataFrame, run: str, step: str) -> pd.DataFrame:
+    """A model that stops early keeps its last values. If it dropped out, the means would jump."""
+    steps = rows[[step]].drop_duplicates()
+    last = rows[rows[step] == rows.groupby(run)[step].transform("max")]
+    last = last[last[step] < rows[step].max()].rename(columns={step: " end"})
+    if len(last) * len(steps) > MAX_HELD_ROWS:
+        raise ValueError(f"the runs that stop early would need over {MAX_HELD_ROWS:,} more rows")
+    held = last.merge(steps, how="cross")
+    held = held[held[step] > held[" end"]].drop(columns=" end")
+    return pd.concat([rows, held], ignore_index=True)
 
 
 def _levels(values: pd.Series) -> pd.Series:
@@ -141,7 +155,8 @@ def _means(
         axes.set_xlim(-0.5, len(names) - 0.5)
         if len(names) * max(len(line) for name in names for line in name.split("\n")) > MAX_LETTERS:
             axes.tick_params("x", labelrotation=90 if len(names) > MAX_LEVELS else 30, labelsize=8)
-            setp(axes.get_xticklabels(), ha="right", rotation_mode="anchor")
+            for tick in axes.get_xticklabels():
+                tick.set(ha="right", rotation_mode="anchor")
 
 
 def _heatmap(axes: Axes, values: pd.Series, across: pd.Series, up: pd.Series) -> None:

@@ -2,6 +2,8 @@
 
 import json
 import random
+import subprocess
+import sys
 from pathlib import Path
 
 import mesa
@@ -13,7 +15,7 @@ from mesa.experimental.scenarios import Scenario
 
 from forager_abm import GridModel, sweep
 from forager_abm.sweeps import FailedRunsError
-from tests.helpers import trained
+from tests.helpers import FORAGER, trained
 
 SMALL = {"width": 6, "height": 6}
 SWEPT = {
@@ -136,6 +138,23 @@ def test_a_setting_that_raises_fails_alone(walk):
     status, _, err = walk(WALK + "[vary]\ndrift = [-1, 1]")
     assert status == 1 and "no going back" in err and "walk.py, line 15" in err
     assert pd.read_csv("s.csv").drift.tolist() == [1]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="uses a POSIX signal")
+def test_a_killed_sweep_carries_on_to_the_same_bytes(walk):
+    fatal = "        if self.drift == 2 and os.path.exists('fatal'): os.kill(os.getpid(), 9)\n"
+    Path("src/walk.py").write_text("import os\n" + MODEL + fatal)
+    text = WALK + "replicates = 9\nrecord = 'step'\n[vary]\ndrift = [0, 1, 2, 3]"
+    walk(text, "--workers=1")
+    whole = {file: file.read_bytes() for file in Path().glob("s.*csv")}
+    for file in Path().glob("s.*[vn]"):
+        file.unlink()
+    Path("fatal").touch()
+    assert subprocess.run([*FORAGER, "sweep", "s.toml", "--out=s.csv"]).returncode == -9
+    Path("fatal").unlink()
+    status, _, err = walk(text)
+    assert status == 0 and " 0/36" not in err
+    assert {file: file.read_bytes() for file in Path().glob("s.*csv")} == whole
 
 
 def test_a_range_is_of_fractions_if_written_so(walk):

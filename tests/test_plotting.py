@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 from matplotlib.figure import Figure
 
-from forager_abm import GridModel, sweep, sweep
+from forager_abm import GridModel, sweep
 from tests.helpers import ROOT
 
 BATCH = """RunId,iteration,Step,density,Happy
@@ -71,6 +71,12 @@ def test_each_hand_picked_setting_is_one_point(plot, file):
     names = [label.get_text() for label in panel.get_xticklabels()]
     assert names == ["alpha 0.5\nties random", "defaults", "epsilon 0.25"]
     assert panel.lines[0].get_ydata().tolist() == rows.mean_reward[[0, 2, 1]].tolist()
+
+
+def test_a_model_that_stops_early_still_counts(plot):
+    Path("s.csv").write_text("run,replicate,step,happy\n0,0,1,10\n1,1,1,2\n1,1,2,4\n1,1,3,6\n")
+    [panel] = plot("s.csv")
+    assert panel.lines[0].get_ydata().tolist() == [6, 7, 8]
 
 
 def test_a_lone_replicates_outputs_are_not_parameters(plot, forager):

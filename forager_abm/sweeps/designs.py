@@ -109,7 +109,8 @@ class Sampled(Design):
         if self.spec.design == "lhs":
             harmonics = min(10, len(outcomes) // 8)
             analyze = _salib("analyze.rbd_fast").analyze
-            found = analyze(problem, self.points, outcomes, M=harmonics, seed=self.seed)
+            with np.errstate(invalid="ignore"):  # it may find no variance to share out
+                found = analyze(problem, self.points, outcomes, M=harmonics, seed=self.seed)
         else:
             analyze = _salib("analyze.sobol").analyze
             found = analyze(problem, outcomes, calc_second_order=False, seed=self.seed)

@@ -27,6 +27,7 @@ class Forecast:
     rows: int = 1  # at most, in one run
     is_slow: bool = False
     runs_users_code: bool = True
+    objection: str = ""  # to starting the runs. A sweep that has already finished still opens
     warnings: list[tuple[str, Any]] = field(default_factory=list)  # each one's text and category
 
 

@@ -182,7 +182,7 @@ def _write_sensitivity(plan: Plan, design: Sampled, journal: Journal, path: Path
     columns = ["figure", "parameter", "S1", "S1_conf", "ST", "ST_conf"]
     lines = [csv_line(columns)]
     for figure, outcomes in zip(plan.recipe.figures, means.T, strict=True):
-        if np.ptp(outcomes) > 1e-12 * np.abs(outcomes).max():  # more than rounding
+        if np.ptp(outcomes) > 0:
             rows = ({"figure": figure} | row for row in design.indices(outcomes.copy()))
             lines += (csv_line(map(row.get, columns)) for row in rows)
     write_text(path, "".join(lines))

@@ -107,6 +107,8 @@ def _carry_out(
             journal.tidy()
             rebuild_reports(plan, journal, out, reports, run)
             print(f"{out} is already finished: nothing to do", file=sys.stderr)
+        elif plan.forecast.objection:
+            raise ValueError(plan.forecast.objection)
         else:
             cleanup.enter_context(journal.locked())
             refuse_to_overwrite(out, force)
@@ -149,4 +151,6 @@ def _describe_failures(path: Path) -> str:
             if len(lines) < FAILURES_SHOWN:
                 line = ", ".join(f"{name} = {value}" for name, value in row.items())
                 lines.setdefault(row["error"], line)
-    return "\n  ".join([f"{count} of the runs failed, and the rest are kept:", *lines.values()])
+    more = [f"The full list is {path.name}"] * (count > len(lines))
+    opening = f"{count} of the runs failed, and the rest are kept:"
+    return "\n  ".join([opening, *lines.values(), *more])

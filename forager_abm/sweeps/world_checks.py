@@ -49,11 +49,13 @@ class Survey:
         shortest_first = sorted(caught, key=lambda one: len(str(one.message)))
         fullest = {str(one.message).partition(" with another")[0]: one for one in shortest_first}
         self.forecast.warnings = [(str(one.message), one.category) for one in fullest.values()]
-        if trials.choice_count(design) <= MOST_CORNERS:  # or else it may matter in one not tried
-            for name, reasons in self.idle.items():
-                how = "varied" if name in design.names else "given"
-                why = "; ".join(list(reasons)[:4])
-                raise ValueError(f"{name} is {how}, but can matter in none of the settings: {why}")
+        is_thorough = trials.choice_count(design) <= MOST_CORNERS
+        if self.idle and is_thorough and not self.forecast.objection:
+            name, reasons = next(iter(self.idle.items()))
+            self.forecast.objection = (
+                f"{name} is {'varied' if name in design.names else 'given'}, but can matter in "
+                f"none of the settings: {'; '.join(list(reasons)[:4])}"
+            )
         if recipe.keeps_networks and not self.trains:
             raise ValueError("keep_networks is set, but no run trains one: add a train. setting")
 
@@ -65,7 +67,7 @@ class Survey:
             stand_in = default_brain(find_world(recipe.subject))
             setting = setting | {"brain": [stand_in if recipe.is_hand_in(b) else b for b in brains]}
         params, training = recipe.parameters(setting)
-        if is_corner and not training and not has_hand_in:
+        if is_corner and not (training or has_hand_in or forecast.objection):
             self._make(setting, params)
         self.brains |= dict.fromkeys(() if has_hand_in else params.brain_classes)
         self.is_mixed |= len(set(brains or params.brain)) > 1
@@ -92,8 +94,12 @@ class Survey:
             params, _ = self.recipe.parameters(setting)
         if (key := label(list(setting.items()))) not in self.made:
             self.made.add(key)
-            with self.recipe.own_code(setting).afresh(), suppress(UserCodeError):
-                Run(params.but(episodes=1), 0)
+            try:
+                with self.recipe.own_code(setting).afresh(), suppress(UserCodeError):
+                    Run(params.but(episodes=1), 0)
+            except ValueError as error:
+                where = ", ".join(f"{name} = {label(value)}" for name, value in setting.items())
+                self.forecast.objection = f"{error} (with {where})" if where else str(error)
 
 
 def _unused(params: RunParams, names: set[str], training: Any) -> dict[str, str]:

@@ -95,8 +95,12 @@ def listed_brains(given: Any) -> list[Any]:
 
 def default_brain(world: type) -> str:
     """The world's own choice, or else the first that suits it and needs no training beforehand."""
-    suited = (name for name in brain_names(world) if not _is_network(find_brain(name, world)))
-    return str(declared(world, "defaults").get("brain") or next(suited))
+    return str(declared(world, "defaults").get("brain") or _first_suited(world))
+
+
+@lru_cache(maxsize=256)
+def _first_suited(world: type) -> str:
+    return next(name for name in brain_names(world) if not _is_network(find_brain(name, world)))
 
 
 def _is_network(brain: type) -> bool:
