@@ -43,6 +43,9 @@ def model_with(tmp_path, line):
         ("self.q[observation.state / 2, 0] = 1", "int(...)"),
         ("observation.features[0] = 1", "read-only"),
         ("self.q[0, 0] = np.polyfit(self.q[0], self.q[1], 1)[0]", "polyfit"),
+        ("self.total = (self.total > 0) + (self.total > 1)", "Use int(...)"),
+        ("self.q[1:] += self.q[:-1]", ".copy()"),
+        ("counts = np.zeros(2, np.int64); counts += 0.5", "make it with 0.0"),
         ("self.act()", "called wrongly"),
     ],
 )
@@ -70,6 +73,11 @@ def test_a_fault_at_full_speed_is_caught_and_located(tmp_path, line, error):
 def test_an_illegal_action_is_refused_at_full_speed(tmp_path, action):
     with pytest.raises(ValueError, match=f"brain B chose the action {action}"):
         trained(model_with(tmp_path, f"return {action}"))
+
+
+def test_a_name_that_may_have_no_value_is_refused(tmp_path):
+    with pytest.raises(CompileError, match="line 13: best may have no value"):
+        trained(model_with(tmp_path, "if self.total: best = 1\n        return best"))
 
 
 def softmax(values, temperature=2.0):

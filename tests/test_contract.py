@@ -15,8 +15,14 @@ from forager_abm.core.loading import brain_names, find_brain, find_world
 from tests.helpers import OWN_BRAIN, ROOT
 from tests.market import Market
 
+
+def can_run(world, brain):
+    return hasattr(world, "checkpoint") or "checkpoint" not in find_brain(brain, world).needs
+
+
 PACKAGE = ROOT / "forager_abm"
 PAIRS = [(world, brain) for world in names.WORLDS for brain in brain_names(find_world(world))]
+PAIRS = [(world, brain) for world, brain in PAIRS if can_run(find_world(world), brain)]
 
 
 @pytest.fixture

@@ -1,5 +1,6 @@
 """A user's brain: its parameters, its table, and runs that start afresh and repeat."""
 
+import dataclasses
 import random
 from pathlib import Path
 
@@ -147,3 +148,31 @@ def test_tables_of_several_kinds_share_one_limit():
     layout = ["S" + "." * 399, *["." * 400] * 398, "." * 399 + "F"]
     with pytest.raises(ValueError, match="300 Q-tables of 160,000 states are past the limit"):
         GridModel(map=layout, foragers=300, brain="q-learning,sarsa,dyna-q")
+
+
+def test_a_change_leaves_alone_what_was_drawn_at_random():
+    class Scattered(Optimist):
+        def __init__(self, setup, **keywords):
+            super().__init__(setup, **keywords)
+            self.q += np.random.random(self.q.shape)  # noqa: NPY002
+
+    model = stepped(GridModel(brain=Scattered, rng=0), 50)
+    table = model.q_table()
+    model.alpha = 0
+    assert stepped(model, 50).q_table().equals(table)
+
+
+def test_keywords_that_cannot_be_parameters_keep_their_defaults():
+    @dataclasses.dataclass
+    class Plain:
+        setup: object
+        seen: dict = dataclasses.field(default_factory=dict)
+        steps: int = 5
+        best: float = -np.inf
+        epsilon: float | None = None
+
+        def act(self, observation):
+            return 0
+
+    brain = first(trained(GridModel(brain=Plain, episodes=1))).brain
+    assert (brain.seen, brain.steps, brain.best, brain.epsilon) == ({}, 5, -np.inf, 1)

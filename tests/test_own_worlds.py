@@ -224,3 +224,42 @@ def test_a_students_value_iteration_over_p_finds_the_optimum(world):
                 for outcomes in actions.values()
             )
     assert values[env.reset()[0]] == pytest.approx(solve(gamma=0.9, **world).start_value)
+
+
+def test_a_fifth_action_does_not_slip_and_a_subclass_can_set_the_slip():
+    class Icy(Grid):
+        actions = (*Grid.actions, "stay")
+
+        def __init__(self, setup):
+            super().__init__(setup)
+            self.slip = 1.0
+
+        def move(self, cell, direction):
+            return cell if direction == 4 else super().move(cell, direction)
+
+    for action, found in ((4, False), (RIGHT, True)):
+        model = GridModel(world=Icy, map=["F", "S"], brain=scripted(action), episodes=1, rng=0)
+        assert trained(model).history.found[0] == found
+
+
+@pytest.mark.parametrize(
+    ("base", "members", "cure"),
+    [
+        (Grid, {"food_reward": 500}, "write defaults"),
+        (Grid, {"report": lambda self, forager, row: print(row)}, "call super"),
+        (Market, {"report": lambda self, forager, row: {"sales": 1}}, "fill them in"),
+        (Corridor, {"step": lambda self, actions: (self.at > 9, self.at * 1.0)}, "must return"),
+        (Corridor, {"step": lambda self, actions: (-1.0, False)}, "must return"),
+        (Corridor, {"state": lambda self, forager: 5}, "state gave 5, which is not"),
+    ],
+)
+@pytest.mark.parametrize("mark", [lambda cls: cls, compiled], ids=["plain", "compiled"])
+def test_a_slip_that_would_go_unseen_is_refused(base, members, cure, mark):
+    with pytest.raises(ValueError, match=cure):
+        trained(ForagerModel(world=mark(type("Slipshod", (base,), members)), episodes=1))
+
+
+def test_a_world_edited_by_hand_has_no_regret():
+    model = GridModel(episodes=2)
+    model.world.food_reward = 5
+    assert trained(model).summary().total_regret[0] is None

@@ -14,7 +14,7 @@ import numpy as np
 from forager_abm.core.chance import stream
 from forager_abm.core.compiling import is_compiled
 from forager_abm.core.guarding import Guard
-from forager_abm.core.making import brain_setup, instance_of, make_environment, make_world
+from forager_abm.core.making import brain_setup, instance_of, make_environment
 from forager_abm.core.params.keywords import keywords_of
 from forager_abm.core.params.runs import RunParams
 from forager_abm.core.protocols import BrainSetup, Settings, WorldSetup
@@ -52,6 +52,16 @@ def change(run: Run, **changes: Any) -> None:
         run.cycle.rows = rows
 
 
+def is_edited(run: Run) -> bool:
+    """Whether a parameter was set on the world itself, behind the run's back."""
+    names = [name for name in run.params.task_names if name in getattr(run.world, "__dict__", ())]
+    if all(_same(getattr(run.world, name), getattr(run.params, name)) for name in names):
+        return False
+    fresh = _twins(run.params, run.seed)[0][run.params.world_class]
+    with run.guard:
+        return not all(_same(getattr(run.world, name), getattr(fresh, name)) for name in names)
+
+
 def _cannot(names: Any, why: str = "") -> ValueError:
     return ValueError(f"{', '.join(sorted(names))} cannot change in mid-run{why}: make a new model")
 
@@ -78,43 +88,29 @@ class Watched(Settings):
 
 
 def _edits(run: Run, params: RunParams, changed: set[str], touched: set[str]) -> Iterator[Edit]:
-    makers = _Twins(run.params), _Twins(params)
-    living = [run.world, *distinct(run.brains)]
-    with Guard(params.world_class, params.brain_classes, run.seed):
-        twins = {
-            cls: [maker.make(cls, changed) for maker in makers]
-            for cls in dict.fromkeys(map(type, living))
-        }
-    worlds = [maker.env.world for maker in makers]
-    if any(len({_shape(world, name) for world in worlds}) > 1 for name in ("states", "actions")):
-        raise _cannot(changed, ", as the states or actions would change")
-    for thing in living:
-        (old, reads), (new, _) = twins[type(thing)]
-        yield from _follow(thing, old, new, params, changed & reads, touched, worlds)
+    (old, reads), (new, _) = (_twins(one, run.seed) for one in (run.params, params))
+    with run.guard:  # the twins had class data of their own
+        worlds = [twins[params.world_class] for twins in (old, new)]
+    for name in ("states", "actions"):
+        if getattr(worlds[0], name, None) != getattr(worlds[1], name, None):
+            raise _cannot(changed, f", as the {name} would change")
+    for thing in (run.world, *distinct(run.brains)):
+        cls: Any = type(thing)
+        causes = changed if "checked" in reads[cls] else changed & {*reads[cls], *keywords_of(cls)}
+        yield from _follow(thing, old[cls], new[cls], params, causes, touched, worlds)
 
 
-def _shape(world: Any, name: str) -> str:
-    return str(getattr(world, name, None))
-
-
-class _Twins:
-    """Makes worlds and brains as they would begin under these parameters."""
-
-    def __init__(self, params: RunParams) -> None:
-        self.params = params
-        self.env = make_environment(params, stream(0, 0), params.foragers)
-
-    def make(self, cls: type, changed: set[str]) -> tuple[Any, set[str]]:
-        """An instance, and the parameters that it may have used."""
-        watched, foragers = Watched(self.params), self.params.foragers
-        if cls is self.params.world_class:
-            setup = WorldSetup(foragers, stream(0, 0), watched, np.zeros(foragers, np.bool_))
-            made = make_world(self.params, setup)
-        else:
-            made = instance_of(cls, brain_setup(self.env, watched, stream(0, 1)))
-        return made, changed if "checked" in watched._read else watched._read | set(
-            keywords_of(cls)
+def _twins(params: RunParams, seed: int) -> tuple[dict[type, Any], dict[type, set[str]]]:
+    """The world and each kind of brain as a run would begin, and the parameters that each read."""
+    settings = {cls: Watched(params) for cls in (params.world_class, *params.brain_classes)}
+    with Guard(params.world_class, params.brain_classes, seed):
+        env = make_environment(
+            params, stream(seed, 0), params.foragers, settings[params.world_class]
         )
+        made = {params.world_class: env.world}
+        for number, cls in enumerate(params.brain_classes, start=1):
+            made[cls] = instance_of(cls, brain_setup(env, settings[cls], stream(seed, number)))
+    return made, {cls: watched._read for cls, watched in settings.items()}
 
 
 def _follow(

@@ -5,12 +5,18 @@ from typing import Any
 import numpy as np
 
 from forager_abm.core.compiling import compiled
-from forager_abm.core.compiling.portable import is_whole
+from forager_abm.core.compiling.portable import checked_outcome, is_whole
 from forager_abm.core.protocols import Row
 
 
 class IllegalActionError(ValueError):
     """Its arguments are the forager and the action."""
+
+
+class IllegalStateError(ValueError):
+    def __str__(self) -> str:
+        state, count = self.args
+        return f"the world's state gave {state}, which is not a whole number from 0 to {count - 1}"
 
 
 @compiled
@@ -44,7 +50,7 @@ class Environment:
             return 0
         state = self.world.state(forager)
         if not is_whole(state) or not 0 <= state < self.state_count:
-            raise ValueError("a world's state must be a whole number from 0 to states - 1")
+            raise IllegalStateError(state, self.state_count)
         return int(state)
 
     def features(self, forager: int) -> np.ndarray:
@@ -62,7 +68,8 @@ class Environment:
 
     def step(self) -> None:
         """Carry out the chosen actions."""
-        rewards, terminated = self.world.step(self.actions)
+        outcome = self.world.step(self.actions)
+        rewards, terminated = checked_outcome(outcome, len(self.active), self.clock < 2)
         self.record(rewards, terminated)
 
     def record(self, rewards: np.ndarray, terminated: np.ndarray) -> None:

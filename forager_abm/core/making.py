@@ -39,7 +39,7 @@ def make_world(params: Task, setup: WorldSetup) -> Any:
     if hasattr(world, "state") and not (isinstance(states, int | np.integer) and states > 0):
         raise ValueError(f"{name} needs self.states, the number of its states, not {states!r}")
     if hasattr(type(world), "check"):
-        world.check(setup.params.checked)
+        world.check(params)
     return world
 
 

@@ -9,12 +9,12 @@ import pandas as pd
 
 from forager_abm import names
 from forager_abm.core import interrupts, mesa_internals, results
-from forager_abm.core.changing import change
+from forager_abm.core.changing import change, is_edited
 from forager_abm.core.collecting import EpisodeCollector
 from forager_abm.core.environment import IllegalActionError
 from forager_abm.core.forager import Forager
 from forager_abm.core.loading import find_world
-from forager_abm.core.offers import declared
+from forager_abm.core.offers import declared, has_transitions
 from forager_abm.core.params.composing import params_class, run_params
 from forager_abm.core.params.declaring import Seed, document
 from forager_abm.core.params.runs import RunParams
@@ -270,8 +270,10 @@ class ForagerModel(mesa.Model):
         return pd.DataFrame(results.summary(results.judged_again(self.run) or self.run))
 
     def _note_own_rules(self) -> None:
-        """Agents of a user's may do anything to the world, so no optimum is known to hold."""
-        self.run.optimum_moved |= self._agents_are_customised()
+        """No optimum is known to hold for a user's own agents, or a world edited by hand."""
+        self.run.optimum_moved |= self._agents_are_customised() or (
+            has_transitions(self.world) and is_edited(self.run)
+        )
 
     @property
     def regret(self) -> pd.Series:

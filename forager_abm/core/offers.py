@@ -82,6 +82,14 @@ def _code_may_read(brain: type, part: str) -> bool:
     return False
 
 
+def uses_argument(function: Any, name: str) -> bool:
+    code = function.__code__
+    loads = (one.argval for one in dis.get_instructions(code) if "LOAD_FAST" in one.opname)
+    return name in code.co_cellvars or any(
+        name in (one if isinstance(one, tuple) else (one,)) for one in loads
+    )
+
+
 def table_of(brain: Any, states: int, actions: int) -> np.ndarray | None:
     """A brain's `q`, if that has a row for each state and a column for each action."""
     q = getattr(brain, "q", None)

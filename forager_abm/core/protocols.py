@@ -22,7 +22,9 @@ class Settings:
         vars(self).update(params.values, world=params.world, checked=params)
 
     def __getattr__(self, name: str) -> Any:
-        raise AttributeError(f"there is no parameter {name}")
+        if name.startswith("_") or not hasattr(checked := vars(self).get("checked"), name):
+            raise AttributeError(f"there is no parameter {name}")
+        return getattr(checked, name)
 
     def __setattr__(self, name: str, value: Any) -> None:
         raise AttributeError(f"{name} belongs to the run: keep a copy of your own to change")

@@ -1,7 +1,6 @@
 """One run, without Mesa: light enough to make a million of."""
 
 import time
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -16,15 +15,19 @@ from forager_abm.core.guarding import Guard
 from forager_abm.core.judge import Judge, TableJudge
 from forager_abm.core.loading import label_of
 from forager_abm.core.making import deal_brains, make_environment
-from forager_abm.core.offers import brain_columns, declared, has_transitions, may_read, table_of
+from forager_abm.core.offers import (
+    has_transitions,
+    may_read,
+    table_of,
+)
 from forager_abm.core.params.declaring import Seed, choose_seed
 from forager_abm.core.params.runs import RunParams
 from forager_abm.core.protocols import Settings
+from forager_abm.core.rows import row_layout
 from forager_abm.core.solving.optimum import Solution, solution_for
 from forager_abm.core.solving.solver import NoOptimumError
 from forager_abm.core.team import distinct, team_of
 
-EVERY_ROW = {"cycle": int, "steps": int, "reward": float, "greedy_is_optimal": bool}
 SECONDS_AT_A_TIME = 0.05  # compiled code cannot hear Ctrl-C, so it returns about this often
 
 
@@ -128,14 +131,3 @@ class Run:
         return UserCodeError(
             f"brain {name} chose the action {action!r}, but {self.env.legal_actions()}"
         )
-
-
-@lru_cache(maxsize=256)
-def row_layout(world: type, brains: tuple[Any, ...]) -> np.dtype:
-    columns = {name: kind for brain in brains for name, kind in brain_columns(brain).items()}
-    own = declared(world, "columns")
-    if taken := sorted((own.keys() | columns.keys()) & {"episode", "forager", *EVERY_ROW}):
-        raise ValueError(f"the history has a column {taken[0]} already: give yours another name")
-    if own and not hasattr(world, "report"):
-        raise ValueError(f"{world.__name__} has columns, but no report(self, forager, row) method")
-    return np.dtype(list((EVERY_ROW | columns | own).items()), align=True)

@@ -12,4 +12,6 @@ ENTRY = "forager_abm.envs.single:ForagerEnv"
 
 gymnasium.register("forager/World-v0", ENTRY)
 for _world in WORLDS:
-    gymnasium.register(f"forager/{_world.capitalize()}-v0", ENTRY, kwargs={"world": _world})
+    gymnasium.register(
+        f"forager/{_world.title().replace('_', '')}-v0", ENTRY, kwargs={"world": _world}
+    )

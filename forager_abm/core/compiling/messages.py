@@ -9,6 +9,9 @@ from forager_abm.core.compiling.marks import CompileError
 GENERAL_CURE = "Compiled code takes numbers, NumPy arrays, loops and plain functions"
 # What numba says, and what that means.
 TRANSLATIONS = {
+    r"^'NoneType' object has no attribute 'args'": (
+        "this array holds whole numbers. For fractions, make it with 0.0 in __init__"
+    ),
     r"setitem\(readonly": "this array is read-only. Change a .copy(), or an attribute of your own",
     r"[gs]etitem\(array\([^)]*\), (float|\w*Tuple\([^)]*float)": (
         "an index is a float. Make it whole with int(...)"

@@ -1,6 +1,6 @@
 """numba's compiler, with a few passes of ours: plain functions, `super()`, `hasattr`, checks."""
 
-import dis
+import traceback
 from functools import lru_cache
 from types import FunctionType, ModuleType
 from typing import Any
@@ -18,6 +18,8 @@ from forager_abm.core.compiling.instances import SUPER, Function, Instance, type
 from forager_abm.core.compiling.lowering import CheckingLower
 from forager_abm.core.compiling.messages import refusal, translated
 from forager_abm.core.compiling.temporaries import EntryLibrary
+
+NUMBAS_OWN_FAULTS = (AttributeError, AssertionError, KeyError, NotImplementedError)
 
 
 def _trace_super(self: Any, state: Any, instruction: Any) -> None:
@@ -166,22 +168,23 @@ def compile_function(function: Any, args: Any, checked: bool, entry: bool) -> An
     typing, target = cpu_target.typing_context, cpu_target.target_context
     library = (EntryLibrary if entry else Unoptimised)(target.codegen(), function.__name__)
     library.enable_object_caching()
-    _refuse_global_changes(function)
+    checks.check_bytecode(function)
     try:
         return compiler.compile_extra(
             typing, target, _renamed(function), args, None, flags, {}, library, Pipeline
         )
-    except (errors.NumbaError, errors.UnsupportedBytecodeError) as error:
-        place = getattr(error, "loc", None) or ir.Loc.from_function_id(_identity(function))
+    except (errors.NumbaError, errors.UnsupportedBytecodeError, *NUMBAS_OWN_FAULTS) as error:
+        place = _place_of(error) or ir.Loc.from_function_id(_identity(function))
         raise refusal(place, translated(error)) from None
 
 
-def _refuse_global_changes(function: Any) -> None:
-    for instruction in dis.get_instructions(function):
-        if instruction.opname in ("STORE_GLOBAL", "IMPORT_NAME"):
-            place = ir.Loc(function.__code__.co_filename, instruction.positions.lineno)  # type: ignore[union-attr]
-            problem = "a method cannot import, or change a global. Do that in __init__"
-            raise refusal(place, problem)
+def _place_of(error: Exception) -> Any:
+    """The line that numba names, or else the one whose types it was working out."""
+    frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
+    typing = [
+        frame.f_locals["constraint"].loc for frame in frames if "constraint" in frame.f_locals
+    ]
+    return getattr(error, "loc", None) or (typing[-1] if typing else None)
 
 
 def _identity(function: Any) -> Any:

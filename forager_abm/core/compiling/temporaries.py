@@ -5,6 +5,7 @@ seen by another thread, so these plain versions do as well, and LLVM can see thr
 """
 
 import re
+from typing import Any
 
 import llvmlite.binding as llvm
 from numba.core.codegen import JITCodeLibrary
@@ -74,6 +75,8 @@ done:
 
 class EntryLibrary(JITCodeLibrary):
     """The machine code that Python calls."""
+
+    _final_module: Any
 
     def _optimize_final_module(self) -> None:
         super()._optimize_final_module()

@@ -1,6 +1,6 @@
 """Compiled twins of `portable.py`, and of a few calls to NumPy that numba lacks."""
 # numba matches the arguments of these functions to the letter, so they have no annotations.
-# ruff: noqa: ANN001, ANN202
+# ruff: noqa: ANN001, ANN002, ANN201, ANN202
 # mypy: allow-untyped-defs
 
 import numpy as np
@@ -9,6 +9,7 @@ from numba.core.imputils import impl_ret_borrowed
 from numba.extending import intrinsic, overload, overload_attribute
 
 from forager_abm.core.compiling import portable
+from forager_abm.core.compiling.marks import CompileError
 
 INLINED = {"jit_options": {"forceinline": True}}
 WIDE = (types.int64, types.float64)
@@ -18,6 +19,23 @@ WIDE = (types.int64, types.float64)
 def _is_whole(value):
     answer = isinstance(value, types.Integer | types.Boolean)
     return lambda value: answer
+
+
+@overload(portable.checked_outcome, **INLINED)
+def _checked_outcome(outcome, foragers, is_due):
+    parts = list(outcome) if isinstance(outcome, types.BaseTuple) else []
+    kinds = [
+        getattr(part, "dtype", None) if getattr(part, "ndim", 1) == 1 else None for part in parts
+    ]
+    if len(kinds) != 2 or not kinds[0] or types.unliteral(kinds[1] or types.none) != types.boolean:
+        raise CompileError(f"{portable.STEP_RETURNS}, not {outcome}")
+
+    def of_the_right_lengths(outcome, foragers, is_due):
+        if len(outcome[0]) != foragers or len(outcome[1]) != foragers:
+            raise ValueError(portable.STEP_RETURNS)
+        return outcome
+
+    return of_the_right_lengths
 
 
 @intrinsic

@@ -17,20 +17,11 @@ from forager_abm.core.loading import (
     tidy_name,
     world_name,
 )
-from forager_abm.core.offers import brain_columns, declared, needs_of
+from forager_abm.core.offers import brain_columns, declared, is_built_in, needs_of
 from forager_abm.core.params.declaring import Params, did_you_mean
 from forager_abm.core.params.keywords import declaration, keywords_of
 from forager_abm.core.params.runs import RunParams, brain_help
 from forager_abm.core.params.tasks import Task
-
-# Flags, columns and arguments that a keyword would be mistaken for.
-RESERVED = {
-    *("rng", "seed", "world", "scenario", "episodes_per_step", "out", "force", "quiet", "help"),
-    *("run", "replicate", "episode", "forager", "steps", "reward", "cycle", "time", "running"),
-    *("brain", "checkpoint", "params", "agents", "random", "history", "render_mode", "device"),
-    *("picture", "movie", "steps_out", "steps_network"),
-    *(name for name in dir(RunParams) if not name.startswith("_")),
-}
 
 
 @lru_cache(maxsize=256)
@@ -44,19 +35,17 @@ def params_class(
     usual = task.model_fields.keys() | RunParams.model_fields.keys()
     fields, defaults = {}, declared(world, "defaults")
     for cls in (world, *brains):
-        taken = {
-            *RESERVED,
-            *declared(world, "columns"),
-            *brain_columns(cls),
-            *inherited.keys() - usual,
-        }
+        taken = {*declared(world, "columns"), *brain_columns(cls), *inherited.keys() - usual}
         for name, keyword in keywords_of(cls).items():
             if name in taken:
                 raise ValueError(f"{cls.__name__}'s keyword {name} is taken: give it another name")
             if name not in usual and name not in fields:
                 fields[name] = declaration(cls, keyword, "World" if cls is world else "RL")
-            elif name in usual and (cls is world or len(brains) == 1):
+            elif (
+                name in usual and keyword.default is not None and (cls is world or len(brains) == 1)
+            ):
                 defaults[name] = keyword.default
+    _refuse_stray_settings(world, usual)
     own = [*task.model_fields, *(name for name in keywords_of(world) if name in fields)]
     for name, default in defaults.items():
         if name not in usual and name not in fields:
@@ -72,6 +61,15 @@ def params_class(
     composed.world, composed.world_class = world_name(world), world
     composed.task_names, composed.brain_classes = tuple(own), brains
     return composed
+
+
+def _refuse_stray_settings(world: type, names: set[str]) -> None:
+    """A built-in world reads its parameters from the run, and not from a subclass's body."""
+    for base in world.__mro__ if any(map(is_built_in, world.__mro__)) else ():
+        for name in () if is_built_in(base) else names & vars(base).keys():
+            raise ValueError(
+                f'{base.__name__}\'s {name} is a parameter: write defaults = {{"{name}": ...}}'
+            )
 
 
 def _with(field: Any, **changes: Any) -> Any:
@@ -162,7 +160,7 @@ def _refuse_unclear_defaults(kind: Any, given: dict[str, Any]) -> None:
     """A parameter has one value in a run, so brains that differ on its default need it given."""
     for brain in kind.brain_classes if len(kind.brain_classes) > 1 else ():
         for name, keyword in keywords_of(brain).items():
-            if name not in given and keyword.default != kind.model_fields[name].default:
+            if name not in given and keyword.default not in (None, kind.model_fields[name].default):
                 raise ValueError(f"the brains have different defaults for {name}: give its value")
 
 

@@ -1,26 +1,43 @@
 """A class's own parameters: the keywords of its `__init__` that have a default."""
 
 import inspect
+import math
 from functools import lru_cache
 from typing import Annotated, Any, get_type_hints
 
 from pydantic import BeforeValidator, Field
 from pydantic.fields import FieldInfo
 
+from forager_abm.core.offers import uses_argument
 from forager_abm.core.params.declaring import Control
+from forager_abm.core.params.tasks import Task
 
 PLAIN = (bool, int, float, str)
+# Flags, columns and arguments that a keyword would be mistaken for. Such a one keeps its default.
+RESERVED = {
+    *("rng", "seed", "world", "scenario", "episodes_per_step", "out", "force", "quiet", "help"),
+    *("run", "replicate", "episode", "forager", "steps", "reward", "cycle", "time", "running"),
+    *("brain", "checkpoint", "params", "agents", "random", "history", "render_mode", "device"),
+    *("picture", "movie", "steps_out", "steps_network"),
+    *("but", "class_of", "unused", "files", "brain_classes"),
+    *(name for name in dir(Task) if not name.startswith("_")),
+}
 
 
 @lru_cache(maxsize=1024)
 def keywords_of(cls: type) -> dict[str, inspect.Parameter]:
-    """With `**keywords` it has its base's too."""
+    """If it passes on its `**keywords`, it has its base's too."""
     found: dict[str, inspect.Parameter] = {}
     for base in cls.__mro__[:-1]:
         if method := vars(base).get("__init__"):
             _, *parameters = inspect.signature(method).parameters.values()
             hints = _hints(method)
             for parameter in parameters[1:]:
+                if (
+                    parameter.name in RESERVED
+                    or type(parameter.default).__module__ == "dataclasses"
+                ):
+                    continue  # the second stands for a default_factory
                 if parameter.default is not parameter.empty:
                     hint = hints.get(parameter.name)
                     found.setdefault(parameter.name, parameter.replace(annotation=hint))
@@ -29,7 +46,8 @@ def keywords_of(cls: type) -> dict[str, inspect.Parameter]:
                         f"{cls.__name__}'s {parameter.name} needs a default, as in "
                         f"def __init__(self, setup, {parameter.name}=1.0)"
                     )
-            if not any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters):
+            rest = [one.name for one in parameters if one.kind is one.VAR_KEYWORD]
+            if not rest or not uses_argument(method, rest[0]):
                 break
     return found
 
@@ -50,6 +68,8 @@ def takes_setup(cls: type) -> bool:
 def declaration(cls: type, keyword: inspect.Parameter, category: str) -> tuple[Any, FieldInfo]:
     """Its type is its annotation, or else its default's. Limits and help go in `Annotated`."""
     default, kind = keyword.default, keyword.annotation or _type_of(keyword.default)
+    if kind is float and isinstance(default, float) and not math.isfinite(default):
+        kind = Annotated[float, Field(allow_inf_nan=True)]
     field = FieldInfo.from_annotated_attribute(kind, default)
     notes = [note for note in field.metadata if isinstance(note, Control)]
     control = [] if notes else [Control(keyword.name.replace("_", " ").capitalize(), category)]

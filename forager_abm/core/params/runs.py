@@ -150,12 +150,14 @@ class RunParams(Task):
 
 
 def _used_by(brain: Any, params: RunParams) -> set[str]:
-    own = (
-        brain.parameters_in_use(params)
-        if hasattr(brain, "parameters_in_use")
-        else keywords_of(brain)
-    )
-    return set(own)
+    """What it says that it uses, and the keywords that were added after it said so."""
+    speaker = next((base for base in brain.__mro__ if "parameters_in_use" in vars(base)), None)
+    if speaker is None:
+        return set(keywords_of(brain))
+    return {
+        *brain.parameters_in_use(params),
+        *keywords_of(brain).keys() - keywords_of(speaker).keys(),
+    }
 
 
 def _rebuilt(world: type, brains: tuple[type, ...], given: dict[str, Any]) -> RunParams:

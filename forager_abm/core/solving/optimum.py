@@ -26,7 +26,7 @@ class Solution:
     episode_steps: float
     success_rate: float  # its chance of a true ending
     path: list[Any]  # the states from the start, if each move goes the likeliest way
-    policy: list[str]  # the name of the best action in each state
+    policy: list[str]  # a line for each state, with its best action
     start: int = field(repr=False)
     endings: np.ndarray = field(repr=False)  # for each state, the chance of ending there
     optimum: Optimum = field(repr=False)  # Q-values and the policy, for every state
@@ -88,7 +88,12 @@ def _solve(problem: Problem) -> Solution | str:
         episode_steps=episode.steps,
         success_rate=float(episode.endings.sum()),
         path=_likeliest_path(optimum, start),
-        policy=np.array(world.actions)[optimum.policy].tolist(),
+        policy=[
+            f"{state}: {world.actions[action]}"
+            for state, action in enumerate(optimum.policy.tolist())
+        ]
+        if not hasattr(type(world), "present")
+        else [],
         start=start,
         endings=episode.endings,
         optimum=optimum,

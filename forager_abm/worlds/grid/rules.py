@@ -12,11 +12,11 @@ from typing import ClassVar
 
 import numpy as np
 
-from forager_abm.core.chance import shuffle, weighted
+from forager_abm.core.chance import shuffle
 from forager_abm.core.compiling import compiled
 from forager_abm.core.protocols import Row, WorldSetup
 from forager_abm.worlds.grid import editing, picture, table
-from forager_abm.worlds.grid.geometry import TURNS, features_of, neighbours_of
+from forager_abm.worlds.grid.geometry import features_of, neighbours_of
 from forager_abm.worlds.grid.params import GridTask
 from forager_abm.worlds.maps import COIN, FLOOR, FOOD, HOLE, LETTERS, PIT
 
@@ -45,7 +45,6 @@ class Grid:
         self.step_reward, self.bump_reward = params.step_reward, params.bump_reward
         self.food_reward, self.coin_reward = params.food_reward, params.coin_reward
         self.pit_reward, self.slip = params.pit_reward, params.slip
-        self.turn_probs = np.array([1 - self.slip, self.slip / 2, self.slip / 2])
 
         self.width, self.height, self.states = grid_map.width, grid_map.height, len(grid_map.cells)
         self.layout = np.frombuffer(grid_map.cells, np.uint8).copy()  # each cell's letter, by `ord`
@@ -96,9 +95,12 @@ class Grid:
 
     def slipped(self, direction: int) -> int:
         """The direction that a move really takes."""
-        if self.slip == 0:
+        if self.slip == 0 or direction > LEFT:  # a subclass's further actions do not slip
             return direction
-        return int(direction + TURNS[weighted(self.turn_probs, self.rng)]) % 4
+        draw, straight = self.rng.random(), 1 - self.slip
+        if draw < straight:
+            return direction
+        return (direction + (1 if draw < straight + self.slip / 2 else 3)) % 4
 
     def move(self, cell: int, direction: int) -> int:
         """The cell that a move leads to: the same one, if an obstacle or the edge is in the way."""

@@ -32,14 +32,11 @@ def transition_table(world: "Grid", forager: int) -> TransitionTable:
         call("tabulate", forager, *parts)
     if _all_that_can_change(world) != before:
         raise _refusal(world, "its move or arrive draws at random, or changes something")
-    happens = world.turn_probs > 0
-    directions = (
-        (np.arange(shape[1])[:, None] + TURNS[happens]) % 4
-        if world.slip
-        else np.arange(shape[1])[:, None]
-    )
+    turn_probs = np.array([1 - world.slip, world.slip / 2, world.slip / 2])
+    actions, happens = np.arange(shape[1])[:, None], turn_probs > 0
+    directions = np.where(actions < 4, (actions + TURNS[happens]) % 4, actions)
     successors, rewards, terminated = (np.ascontiguousarray(part[:, directions]) for part in parts)
-    probs = np.broadcast_to(world.turn_probs[happens], successors.shape)
+    probs = np.broadcast_to(turn_probs[happens], successors.shape)
     table = TransitionTable(successors, rewards, probs, terminated)
     if not is_built_in(type(world)) and _is_item(world)[reachable_from(table, world.homes)].any():
         raise _refusal(
