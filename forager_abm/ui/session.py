@@ -80,6 +80,8 @@ class Session:
         choices = self.choices.but(name, value)
         if not (parameter := self._can_change(choices, name)):
             return choices
+        if self.steps and choices.params.checkpoint is not self.driver.params.checkpoint:
+            choices = choices.but("agent", self.choices.agent)  # another would now fit better
         if not self.steps:
             self.begin(choices)
             return None
@@ -89,10 +91,16 @@ class Session:
             if "cannot change in mid-run" in str(error):
                 return choices
             raise
-        change = Change(self.steps, name, self.choices.value(name))
-        self.choices = replace(choices, changes=(*choices.changes, change))
-        self.stages.append(Stage(self.driver.episodes, self.driver.params))
+        self._note(Change(self.steps, name, self.choices.value(name)), choices)
         return None
+
+    def _note(self, change: Change, choices: Choices) -> None:
+        """All the values that a slider passes through in one step count as one change."""
+        last = choices.changes[-1] if choices.changes else None
+        is_slide = last and last[:2] == change[:2] and isinstance(change.was, float)
+        self.choices = choices if is_slide else replace(choices, changes=(*choices.changes, change))
+        earlier = self.stages[:-1] if is_slide else self.stages
+        self.stages = [*earlier, Stage(self.driver.episodes, self.driver.params)]
 
     @property
     def is_replaying(self) -> bool:
@@ -112,7 +120,7 @@ class Session:
                 elif driver.is_testing:
                     self.view.step()
                 else:
-                    in_slices(driver.hurry, deadline, left)
+                    in_slices(self.view.hurry, deadline, left)
         except Exception:
             self.ahead, self.replay_until = [], 0
             raise
@@ -126,7 +134,7 @@ class Session:
         for index in range(count):
             share = (cycles + index) // count
             if share > 1 and not (was_testing or view.watches_every_step):
-                in_slices(driver.hurry, deadline, share)
+                in_slices(view.hurry, deadline, share)
             else:
                 for _ in range(share):
                     view.step()
@@ -154,5 +162,5 @@ class Session:
         """To the end of training or, after that, of a test."""
         if self.driver.is_testing:
             return self.finish_episode(deadline)
-        in_slices(self.driver.hurry, deadline)
+        in_slices(self.view.hurry, deadline)
         return self.driver.is_testing

@@ -1,0 +1,272 @@
+"""Sweeps of any Mesa model, and searches."""
+
+import json
+import random
+from pathlib import Path
+
+import mesa
+import numpy as np
+import pandas as pd
+import pytest
+from mesa import examples
+from mesa.experimental.scenarios import Scenario
+
+from forager_abm import GridModel, sweep
+from forager_abm.sweeps import FailedRunsError
+from tests.helpers import trained
+
+SMALL = {"width": 6, "height": 6}
+SWEPT = {
+    "BoltzmannWealth": (SMALL, {"n": [5, 20]}),
+    "EpsteinCivilViolence": (
+        SMALL | {"cop_vision": 2, "citizen_vision": 2},
+        {"legitimacy": [0.1, 0.9]},
+    ),
+    "PdGrid": (SMALL, {"activation_order": ["Random", "Simultaneous"]}),
+    "Schelling": (SMALL, {"density": [0.3, 0.8]}),
+    "SugarscapeG1mt": ({"initial_population": 30}, {"vision_max": [3]}),
+    "VirusOnNetwork": ({}, {"num_nodes": [8, 20]}),
+    "WolfSheep": (SMALL | {"initial_sheep": 9, "initial_wolves": 3}, {"grass": [False, True]}),
+}
+REFUSED = {
+    "BoidFlockers": "give it a self.datacollector",
+    "ConwaysGameOfLife": "give it a self.datacollector",
+    "MultiLevelAllianceModel": "has only Network",
+}
+
+
+def directly(cls, values, seed):
+    """As Mesa's documentation makes one."""
+    members = vars(__import__(cls.__module__, fromlist=["model"])).values()
+    for scenario in members:
+        if isinstance(scenario, type) and Scenario in scenario.__bases__:
+            inside = {name: values.pop(name) for name in list(values) if hasattr(scenario, name)}
+            return cls(scenario=scenario(rng=seed, **inside), **values)
+    return cls(rng=seed, **values)
+
+
+@pytest.mark.parametrize("name", examples.__all__)
+def test_each_of_mesas_examples_gives_the_rows_of_a_direct_run_or_is_refused(name, recwarn):
+    spec = {"model": f"mesa.examples:{name}", "steps": 4, "record": "step"}
+    if name in REFUSED:
+        with pytest.raises(ValueError, match=REFUSED[name]):
+            sweep(spec)
+        return
+    fixed, vary = SWEPT[name]
+    rows = sweep(spec, fixed=fixed, vary=vary, replicates=2, workers=1, progress=False)
+    assert any("random.seed" in str(one.message) for one in recwarn) == (name == "VirusOnNetwork")
+    [(varied, values)] = vary.items()
+    assert rows.run.nunique() == 2 * len(values)
+    for number, own in rows.groupby("run"):
+        given = fixed | {varied: values[number // 2]}
+        seed = int(own.seed.iloc[0])
+        random.seed(seed if name == "VirusOnNetwork" else 0)  # its network ignores the model's seed
+        model = directly(getattr(examples, name), given, seed)
+        while model.running and model.steps < 4:
+            model.step()
+        expected = model.datacollector.get_model_vars_dataframe()
+        assert own.step.iloc[-1] == model.steps
+        np.testing.assert_array_equal(own[list(expected)].astype(float), expected.astype(float))
+
+
+MODEL = """import random
+import mesa
+from agents import Walker
+
+class Walk(mesa.Model):
+    def __init__(self, N=1, strides=(1,), drift=0, rng=None):
+        super().__init__(rng=rng)
+        Walker.create_agents(self, N)
+        self.strides, self.drift = strides, drift
+        self.datacollector = mesa.DataCollector({
+            "far": lambda m: sum(agent.x for agent in m.agents), "made": lambda m: len(Walker.made),
+            "N": lambda m: len(m.agents), "mood": lambda m: "=calm", "all": lambda m: [1, 2],
+        })
+    def step(self):
+        assert self.drift >= 0, "no going back"
+        self.agents.do("step")
+        self.datacollector.collect(self)
+"""
+AGENTS = """import random
+import mesa
+
+class Walker(mesa.Agent):
+    made = []
+    def __init__(self, model):
+        super().__init__(model)
+        self.x = 0
+        self.made.append(1)
+    def step(self):
+        self.x += sum(self.model.strides) + self.model.drift + random.random() / 100
+"""
+WALK = 'model = "src/walk.py:Walk"\nsteps = 10\n'
+
+
+@pytest.fixture
+def walk(forager):
+    Path("src").mkdir()
+    Path("src/walk.py").write_text(MODEL)
+    Path("src/agents.py").write_text(AGENTS)
+
+    def run(text, *flags):
+        Path("s.toml").write_text(text)
+        return forager("sweep", "s.toml", "--out", "s.csv", *flags)
+
+    return run
+
+
+def test_a_model_in_files_of_its_own(walk, forager):
+    text = WALK + "replicates = 2\n[fixed]\nstrides = [1, 2]\n[vary]\nn = [1, 3]"
+    state = random.getstate()
+    status, _, err = walk(text)
+    assert status == 0 and "reporter all is left out" in err and random.getstate() == state
+    rows, summary = pd.read_csv("s.csv"), Path("s.summary.csv").read_bytes()
+    assert ",".join(rows) == "run,replicate,seed,N,step,far,made,N_reported,mood"
+    assert rows.far.astype(int).tolist() == [30, 30, 90, 90] and rows.far.is_unique
+    assert rows.made.tolist() == [1, 1, 3, 3] and rows.mood[0] == "./=calm"
+    assert forager("plot", "s.csv", "--y", "far")[0] == 0
+    Path("s.summary.csv").unlink()
+    assert "already finished" in walk(text)[2] and Path("s.summary.csv").read_bytes() == summary
+    Path("src/agents.py").write_text(AGENTS.replace("+=", "-="))
+    assert "--force" in walk(text)[2]
+    assert walk(text, "--force")[0] == 0 and pd.read_csv("s.csv").far.equals(-rows.far)
+
+
+def test_a_setting_that_raises_fails_alone(walk):
+    status, _, err = walk(WALK + "[vary]\ndrift = [-1, 1]")
+    assert status == 1 and "no going back" in err and "walk.py, line 15" in err
+    assert pd.read_csv("s.csv").drift.tolist() == [1]
+
+
+def test_a_range_is_of_fractions_if_written_so(walk):
+    ranges = "[vary]\ndrift = {from = 0.0, to = 1.0}\nN = {from = 1, to = 2}"
+    walk(WALK + "design = 'lhs'\nsamples = 16\n" + ranges)
+    rows = pd.read_csv("s.csv")
+    assert rows.drift.is_unique and set(rows.N) == {1, 2}
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (WALK + "[vary]\ndrfit = [1]", "did you mean drift"),
+        (WALK + "[vary]\nrng = [1]", "seed and replicates"),
+        (WALK + "[fixed]\ndrift = -1", "no going back"),
+        (WALK + "world = 'grid'", "a world, or else a model"),
+        (WALK + "record = 'episode'", "only for a sweep of a world"),
+        (WALK + "test_episodes = 1", "only for a sweep of a world"),
+        ("world = 'grid'\nsteps = 3", "only for a sweep of a model"),
+        ("model = 'src/walk.py:Walk'", "steps is missing"),
+        ("model = 'src/walk.py:Run'", "no class Run"),
+        ("model = 'src/walk.py:Walker'", "subclass of mesa.Model"),
+        ("model = 'mesa.examples.Schelling'", "module:ClassName"),
+        (
+            "model = 'mesa.examples:Schelling'\nsteps = 1\n[fixed]\ndensty = 1",
+            "did you mean density",
+        ),
+        (WALK + "design = 'search'\nsamples = 9\n[vary]\nN = [1, 2]", "maximize and minimize"),
+        (WALK + "design = 'search'\nsamples = 9\nmaximize = 'fr'\n[vary]\nN = [1]", "mean far"),
+    ],
+)
+def test_mistakes_are_refused_before_any_run(walk, text, cause):
+    status, _, err = walk(text)
+    assert status and cause in err and not Path("s.csv.partial").exists()
+
+
+class Unseeded(mesa.Model):
+    def __init__(self):
+        super().__init__()
+
+
+class Forgetful(mesa.Model):
+    def __init__(self, seed=None):
+        super().__init__()
+        self.datacollector = mesa.DataCollector({"steps": "steps"})
+
+
+@pytest.mark.parametrize(("cls", "cause"), [(Unseeded, "takes no seed"), (Forgetful, "not repeat")])
+def test_a_model_that_cannot_repeat_is_refused(cls, cause):
+    with pytest.raises(ValueError, match=cause):
+        sweep(model=cls, steps=1)
+
+
+class Cooling(GridModel):
+    def __init__(self, cooling=1.0, **parameters):
+        super().__init__(**parameters)
+        self.cooling = cooling
+
+    def step(self):
+        super().step()
+        self.alpha *= self.cooling
+
+
+def test_a_subclass_of_our_model_runs_to_its_end(tmp_path):
+    (tmp_path / "map.txt").write_text("S..\n#.F\n")
+    fixed = {"episodes": 6, "episodes_per_step": 2, "map": tmp_path / "map.txt", "epsilon": 0.3}
+    rows = sweep(model=Cooling, fixed=fixed, vary={"cooling": [0, 1]}, progress=False)
+    for row in rows.itertuples():
+        model = trained(Cooling(row.cooling, rng=row.seed, **fixed))
+        assert (row.step, row.episode) == (3, 6)
+        assert row.last_episode_reward == model.history.reward.iloc[-1]
+
+
+class Hill(mesa.Model):
+    """Highest at x = 0.7 and side "b", with noise that depends on the setting too."""
+
+    def __init__(self, x=0.0, side="a", rng=None):
+        super().__init__(rng=rng)
+        if side == "broken":
+            raise RuntimeError("no such side")
+        self.height = (side == "b") - 10 * (x - 0.7) ** 2 + self.random.gauss(0, 0.01)
+        self.depth = -self.height
+        self.datacollector = mesa.DataCollector({"height": "height", "depth": "depth"})
+        self.datacollector.collect(self)
+
+
+SEARCH = {
+    "model": Hill,
+    "steps": 0,
+    "design": "search",
+    "samples": 60,
+    "replicates": 2,
+    "vary": {"x": {"from": -2, "to": 2}, "side": ["a", "b", "broken"]},
+}
+
+
+def searched(out, **goal):
+    with pytest.raises(FailedRunsError) as failure:
+        sweep(SEARCH, out, workers=1, progress=False, **goal)
+    return failure.value.results, json.loads(out.with_suffix(".best.json").read_text())
+
+
+@pytest.mark.parametrize("goal", [{"maximize": "height"}, {"minimize": "Depth"}])
+def test_a_search_finds_the_top_and_scores_it_on_fresh_seeds(tmp_path, goal):
+    rows, best = searched(tmp_path / "s.csv", **goal)
+    assert best["setting"] == {"x": pytest.approx(0.7, abs=0.1), "side": "b"}
+    assert rows.height[rows.run >= 80].median() > rows.height[rows.run < 16].median() + 1
+    assert not set(best["fresh_seeds"]) & set(rows.seed)
+    heights = [Hill(**best["setting"], rng=seed).height for seed in best["fresh_seeds"]]
+    sign = 1 if "maximize" in goal else -1
+    assert best["score_on_fresh_seeds"]["mean"] == pytest.approx(sign * np.mean(heights))
+    assert best["score_in_search"] == pytest.approx(
+        sign * rows.groupby(rows.run // 2).height.mean().max()
+    )
+
+
+def test_an_interrupted_search_carries_on_to_the_same_bytes(tmp_path, monkeypatch):
+    searched(tmp_path / "whole.csv", maximize="height")
+    batch_run, calls = mesa.batch_run, iter(range(75))
+
+    def interrupted(*arguments, **keywords):
+        if next(calls, None) is None:
+            raise KeyboardInterrupt
+        return batch_run(*arguments, **keywords)
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(mesa, "batch_run", interrupted)
+        searched(tmp_path / "cut.csv", maximize="height")
+    assert json.loads((tmp_path / "cut.csv.partial/progress.json").read_text())["runs"] > 32
+    for _ in range(2):
+        searched(tmp_path / "cut.csv", maximize="height")
+        for end in (".csv", ".failures.csv", ".summary.csv", ".best.json"):
+            assert (tmp_path / f"cut{end}").read_bytes() == (tmp_path / f"whole{end}").read_bytes()
+        (tmp_path / "cut.best.json").unlink()
