@@ -9,7 +9,10 @@ from typing import Any
 
 import psutil
 
-LOW_PRIORITY = getattr(psutil, "IDLE_PRIORITY_CLASS", 19)
+PRIORITIES = {
+    "train_agent": getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", 10),
+    "compile_brains": getattr(psutil, "IDLE_PRIORITY_CLASS", 19),
+}
 
 
 def start(job: str, **details: Any) -> subprocess.Popen[bytes]:
@@ -17,7 +20,7 @@ def start(job: str, **details: Any) -> subprocess.Popen[bytes]:
     command = [sys.executable, "-m", "forager_abm.ui.jobs", job, json.dumps(details)]
     child = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
     with suppress(psutil.Error):
-        psutil.Process(child.pid).nice(LOW_PRIORITY)
+        psutil.Process(child.pid).nice(PRIORITIES[job])
     return child
 
 

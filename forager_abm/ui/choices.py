@@ -145,6 +145,8 @@ def from_link(query: str) -> Choices:
     pairs = parse_qsl(query.removeprefix("?"))
     carried = ("utm_", "fbclid", "gclid", "solara-")  # added by whatever carried the link
     given = {name: one for name, one in pairs if name != "was" and not name.startswith(carried)}
+    if "brain" in given:  # an address reads the end of dyna-q+ as a space
+        given["brain"] = given["brain"].replace(" ", "+")
     world = given.pop("world", next(iter(worlds())))
     if world not in worlds():
         raise ValueError(f"world must be one of {', '.join(worlds())}")

@@ -29,10 +29,10 @@ def firefox(tmp_path):
     def send(method, **params):
         socket.send(json.dumps({"id": 0, "method": method, "params": params}))
         reply = json.loads(socket.recv(120))
-        assert reply["type"] == "success", reply
-        return reply["result"]
+        assert reply["type"] == "success" or method == "script.evaluate", reply  # in mid-reload
+        return reply.get("result", {})
 
-    with subprocess.Popen([FIREFOX, *flags], stderr=subprocess.DEVNULL) as process:
+    with subprocess.Popen([FIREFOX, *flags]) as process:
         try:
             with wait_until(connected) as socket:
                 send("session.new", capabilities={})
@@ -46,9 +46,8 @@ def firefox(tmp_path):
 def test_running_and_reloading(firefox, server):
     def of(part, script):
         expression = f"document.querySelector('{part}')?.{script}"
-        return firefox("script.evaluate", expression=expression, awaitPromise=False)["result"].get(
-            "value"
-        )
+        outcome = firefox("script.evaluate", expression=expression, awaitPromise=False)
+        return outcome.get("result", {}).get("value")
 
     def wait_for_episode(number):
         wait_until(lambda: of("[aria-label=Episode]", "textContent") == str(number))
@@ -58,7 +57,9 @@ def test_running_and_reloading(firefox, server):
     wait_for_episode(0)
     of("[data-is=finish]", "click()")
     wait_for_episode(500)
-    firefox("browsingContext.reload", wait="complete")
+    of("[data-is=finish]", "remove()")
+    firefox("browsingContext.reload")
+    wait_until(lambda: of("[data-is=finish]", "textContent"))
     wait_for_episode(500)
     wait_until(lambda: of("figure canvas", "width"))
     assert of("[data-is=board]", "getContext('2d').getImageData(250, 250, 1, 1).data[3]") == 255

@@ -64,12 +64,13 @@ def _update(brain: Any, transition: Transition, driver: Driver) -> list[str]:
 
 
 def _test_result(driver: Driver) -> list[str]:
-    steps, rewards = driver.moves.max(), driver.rewards
+    count, rewards = driver.moves.max(), driver.rewards
+    steps = "1 step" if count == 1 else f"{count} steps"
     if len(rewards) == 1:
-        return [f"The test took {steps} steps and earned {number(rewards[0])}."]
+        return [f"The test took {steps} and earned {number(rewards[0])}."]
     each = ", ".join(map(number, rewards))
     mean = number(rewards.mean())
-    return [f"The test took {steps} steps and earned {mean} on average.", f"By forager: {each}."]
+    return [f"The test took {steps} and earned {mean} on average.", f"By forager: {each}."]
 
 
 def _between_moves(view: View) -> str:

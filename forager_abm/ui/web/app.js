@@ -7,6 +7,7 @@ import { Board } from "./board.js";
 import { Charts } from "./charts.js";
 import { element } from "./dom.js";
 
+const ECHARTS = "echarts@5.4.0/dist/echarts.esm.min.js";
 const PATIENCE_MS = 4000; // the server answers within a second, if only to say that it is working
 const SLOWEST_BYTES_PER_MS = 20;
 
@@ -38,8 +39,13 @@ export async function start(cdn) {
   root.addEventListener("wheel", (event) => event.stopPropagation(), { passive: true });
 
   const board = new Board(root, post);
-  const echarts = import(new URL(`${cdn}/echarts@5.4.0/dist/echarts.esm.min.js`, origin).href);
-  echarts.catch(() => board.notify("The charts could not be loaded. Reload to try again."));
-  board.charts = new Charts(board.find("charts"), echarts);
+  const charts = new Charts(board.find("charts"));
+  board.charts = charts;
   await followAddress(board);
+  try {
+    charts.echarts = await import(new URL(`${cdn}/${ECHARTS}`, origin).href);
+    board.animate();
+  } catch {
+    board.notify("The charts could not be loaded. Reload to try again.");
+  }
 }

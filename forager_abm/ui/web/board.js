@@ -22,6 +22,7 @@ export class Board {
   reopening = () => ({ do: "open" });
   leaving = new AbortController();
   lookTimer = 0;
+  isAnimating = false;
 
   /** @param {HTMLElement} root @param {Send} send */
   constructor(root, send) {
@@ -39,7 +40,13 @@ export class Board {
     this.transport = new Transport(find, this.line, (frame) => {
       showMonitors(find("monitors"), frame.monitors);
       this.picture.setFrame(frame);
+      this.animate();
     });
+    root.addEventListener("click", () => this.animate()); // it may be on Play
+    new ResizeObserver(() => {
+      this.picture.setGround(this.picture.ground);
+      this.animate();
+    }).observe(find("board"));
     find("dismiss").onclick = () => this.notify("");
     find("explain").onclick = () => find("about").showModal();
 
@@ -48,18 +55,25 @@ export class Board {
     addEventListener("keydown", (event) => pressKey(find("panel"), event), first);
     addEventListener("error", ({ error }) => this.showFault(error), listening);
     addEventListener("unhandledrejection", ({ reason }) => this.showFault(reason), listening);
-    this.animate(performance.now());
   }
 
-  /** @param {number} before */
-  animate(before) {
-    requestAnimationFrame((now) => {
-      if (this.line.closed) return;
-      this.animate(now);
-      this.transport.tick(now);
-      this.picture.draw(Math.max(0, now - before));
-      this.charts?.draw();
-    });
+  /** Draws for each frame of the screen, until nothing is left that moves. */
+  async animate() {
+    if (this.isAnimating) return;
+    this.isAnimating = true;
+    const { transport, picture } = this;
+    try {
+      let before = performance.now();
+      for (let isMoving = true; isMoving && !this.line.closed; ) {
+        const now = await new Promise((resolve) => requestAnimationFrame(resolve));
+        transport.tick(now);
+        picture.draw(Math.max(0, now - before));
+        isMoving = this.charts?.draw() || transport.isMoving || picture.stale;
+        before = now;
+      }
+    } finally {
+      this.isAnimating = false;
+    }
   }
 
   close() {
@@ -106,6 +120,7 @@ export class Board {
     if (reply.again !== undefined) {
       this.lookTimer = setTimeout(() => this.line.ask({ do: "look" }), reply.again * 1000);
     }
+    this.animate();
     this.onReply(reply, request);
   }
 

@@ -12,10 +12,9 @@ export class Charts {
   /** @type {any} */
   echarts = null;
 
-  /** @param {HTMLElement} parent @param {Promise<unknown>} library */
-  constructor(parent, library) {
+  /** @param {HTMLElement} parent */
+  constructor(parent) {
     this.parent = parent;
-    library.then((echarts) => Object.assign(this, { echarts }));
   }
 
   /** @returns {Figure[]} */
@@ -29,10 +28,10 @@ export class Charts {
     reconcile(this.parent, charts, (_, index) => String(index), makeFigure, describe);
   }
 
-  /** Draws one chart that has changed, so that two need not share a frame of the screen. */
+  /** Says whether it drew. It draws one chart, so that two need not share a frame of the screen. */
   draw() {
     const figure = this.echarts && this.figures.find(({ wanted }) => wanted);
-    if (!figure) return;
+    if (!figure) return false;
     if (!figure.plot) {
       figure.plot = this.echarts.init(figure.lastChild);
       new ResizeObserver(() => figure.plot.isDisposed() || figure.plot.resize()).observe(
@@ -42,6 +41,7 @@ export class Charts {
     const em = Number.parseFloat(getComputedStyle(figure).fontSize);
     figure.plot.setOption(options(figure.wanted, em), { notMerge: true });
     figure.wanted = undefined;
+    return true;
   }
 }
 

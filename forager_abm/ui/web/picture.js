@@ -28,7 +28,6 @@ export class Picture {
   /** @param {HTMLCanvasElement} canvas @param {Line} line */
   constructor(canvas, line) {
     this.canvas = canvas;
-    new ResizeObserver(() => this.setGround(this.ground)).observe(canvas);
     this.reportPointer(line);
   }
 
@@ -51,6 +50,7 @@ export class Picture {
   draw(ms) {
     if (!this.stale) return;
     if (this.staleGround) this.drawGround();
+    this.stale = false;
     if (!this.canvas.width || !this.canvas.height) return;
     this.scroll.lag = Math.max(0, this.scroll.lag - this.scroll.speed * ms);
     this.stale = this.scroll.lag > 0;

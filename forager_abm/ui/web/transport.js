@@ -60,6 +60,10 @@ export class Transport {
     return this.slowTest ? Math.min(chosen, TEST_SPEED) : chosen;
   }
 
+  get isMoving() {
+    return this.playing !== null || this.frames.length > 0;
+  }
+
   get hurrying() {
     return this.playing !== "advance" || this.speed === Infinity;
   }
