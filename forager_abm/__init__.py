@@ -8,6 +8,7 @@ from forager_abm import names
 _PUBLIC = {
     "CompileError": "core.compiling:CompileError",
     "ForagerModel": "core.model:ForagerModel",
+    "Learner": "learning.learner:Learner",
     "check_brain": "checking:check_brain",
     "check_world": "checking:check_world",
     "compiled": "core.compiling:compiled",

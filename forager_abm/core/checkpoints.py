@@ -57,7 +57,7 @@ class Checkpoint(Loaded):
 
 @cache
 def shipped(name: str) -> Checkpoint:
-    return replace(_read(SHIPPED[name]), name=name)
+    return replace(read_checkpoint(SHIPPED[name]), name=name)
 
 
 def _find(name: PathLike) -> Path:
@@ -87,7 +87,7 @@ def load_checkpoint(name: PathLike | Checkpoint, world: type) -> Checkpoint:
                 "folder, or run from another place for the shipped one"
             )
         name = shipped(str(name))
-    saved = name if isinstance(name, Checkpoint) else _read(name)
+    saved = name if isinstance(name, Checkpoint) else read_checkpoint(name)
     if saved.world not in map(world_name, world.__mro__):
         raise ValueError(
             f"checkpoint {name} is for the {saved.world} world, not the {world_name(world)} world"
@@ -95,7 +95,7 @@ def load_checkpoint(name: PathLike | Checkpoint, world: type) -> Checkpoint:
     return saved
 
 
-def _read(name: PathLike) -> Checkpoint:
+def read_checkpoint(name: PathLike) -> Checkpoint:
     path = _find(name)
     if path.stat().st_size > MAX_BYTES:
         raise ValueError(f"checkpoint {name} is past the limit of {MAX_BYTES:,} bytes")

@@ -1,0 +1,1 @@
+"""`Learner`: the same brains, for the agents of any Mesa model. Start with `learner.py`."""
