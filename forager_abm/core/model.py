@@ -20,6 +20,7 @@ from forager_abm.core.params.declaring import Seed, document
 from forager_abm.core.params.runs import RunParams
 from forager_abm.core.run import Run
 from forager_abm.core.saving import table_checkpoint
+from forager_abm.core.testing import try_out
 from forager_abm.files import PathLike, refuse_to_overwrite
 
 
@@ -32,6 +33,8 @@ class ForagerModel(mesa.Model):
 
     world_class: ClassVar[Any] = None  # a world's own model takes that world and its subclasses
     forager_class: ClassVar[type[Forager]] = Forager
+    _parameter_names: frozenset[str] = frozenset()
+    _removed = False  # Mesa asks at every step, and `__getattr__` is slow to say no
 
     def __new__(cls, *_: Any, world: Any = None, **__: Any) -> Self:
         if cls is ForagerModel and (
@@ -63,10 +66,11 @@ class ForagerModel(mesa.Model):
         self.foragers_by_index = [self.forager_class(self, n) for n in range(self.params.foragers)]
         self.testing = False
         self.tests: list[np.ndarray] = []  # the rows of each finished test episode
+        self._trials = 0  # test episodes in mid-training
         self._collector: Any = None
         self._whole_steps = [(0.0, 0)] if episodes_per_step else None  # times and episodes done
         self._episodes_wanted = self.params.episodes
-        self._is_ready = True
+        self._parameter_names = frozenset(self.params.values)
 
     def _preset(self, world: type) -> dict[str, Any]:
         """Parameters that a subclass set in its body, or before it called this `__init__`."""
@@ -182,14 +186,22 @@ class ForagerModel(mesa.Model):
         self._catch_up()
 
     def test_episode(self) -> pd.DataFrame:
-        """After training, run one episode without exploring or learning. It is not in `history`."""
-        if not self.run.finished:
-            raise ValueError("training is not over: call run_episodes() first")
-        done = len(self.tests)
-        while len(self.tests) == done:
-            self.step()
+        """Run one episode without exploring or learning. It is not in `history`.
+
+        In mid-training it runs on a copy, so the run carries on as if it had never happened.
+        """
+        if self.run.finished:
+            done = len(self.tests)
+            while len(self.tests) == done:
+                self.step()
+            rows = self.tests[-1]
+        elif self._agents_are_customised():
+            raise ValueError("with agents of your own, test after training: call run_episodes()")
+        else:
+            rows = try_out(self.run, self._trials)
+            self._trials += 1
         columns = ["steps", "reward", *declared(self.params.world_class, "columns")]
-        return pd.DataFrame(self.tests[-1][columns]).rename_axis("forager")
+        return pd.DataFrame(rows[columns]).rename_axis("forager")
 
     def set_parameters(self, **changes: Any) -> None:
         """Change parameters in mid-run. The foragers keep what they have learnt."""
@@ -199,13 +211,13 @@ class ForagerModel(mesa.Model):
         self._catch_up()
 
     def __getattr__(self, name: str) -> Any:
-        if "run" in vars(self) and name in type(self.run.params).model_fields:
+        if name in self._parameter_names:
             return getattr(self.run.params, name)
         return object.__getattribute__(self, name)
 
     def __setattr__(self, name: str, value: Any) -> None:
         """`model.alpha = 0.9` is `model.set_parameters(alpha=0.9)`."""
-        if "_is_ready" in self.__dict__ and name in self.run.params.__dict__:
+        if name in self._parameter_names:
             self.set_parameters(**{name: value})
         else:
             object.__setattr__(self, name, value)
