@@ -18,7 +18,7 @@ from forager_abm.learning import saving
 from forager_abm.learning.history import History
 from forager_abm.learning.host import FIRST_FORAGERS, FIRST_STATES, Host
 from forager_abm.learning.observing import features_of, is_vector, mask_of
-from forager_abm.learning.params import action_count, brain_class, learner_params
+from forager_abm.learning.params import action_count, brain_class, is_trained_in_batches, learner_params
 from forager_abm.learning.roster import NO_ACTION, Life, Roster, key_of
 
 if TYPE_CHECKING:
@@ -213,6 +213,10 @@ class Learner:
     def _new_host(self, states: int, foragers: int) -> Host:
         sizes = states, self.actions, self._features or 0, foragers
         setup = BrainSetup(*sizes, self._rng, Settings(self.params))
+        if is_trained_in_batches(self.brain_class):
+            from forager_abm.learning.batches import BatchHost  # which imports torch
+
+            return BatchHost(self.brain_class, setup, self._guard)
         return Host(self.brain_class, setup, self._guard)
 
     def _host_of(self, agent: Any) -> Host:

@@ -1,14 +1,24 @@
 """A learner's parameters are its brain's, with defaults that suit a model that has no episodes."""
 
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
+
+from pydantic import model_validator
 
 from forager_abm import names
 from forager_abm.core.loading import brain_names, find_brain, label_of, names_a_file
 from forager_abm.core.params.composing import params_class
-from forager_abm.core.params.declaring import Params, did_you_mean
+from forager_abm.core.params.declaring import Params, declare, did_you_mean
 from forager_abm.core.params.runs import RunParams
+from forager_abm.training.settings import PPOSettings
 
-MAX_ACTIONS = 100_000
+MAX_ACTIONS, MAX_BATCH_SIZE = 100_000, 1_000_000
+NETWORK_DEFAULTS = {
+    "units": 64,
+    "learning_rate": 0.003,
+    "entropy": 0.01,
+    "epochs": 2,
+    "minibatches": 2,
+}
 A_WORLDS_OWN = {
     "foragers": "agents come and go as they like",
     "episodes": "call end_episode() as often as you like",
@@ -23,6 +33,41 @@ class AnyModel:
 
     state = features = None
     defaults: ClassVar = {"epsilon": 0.1, "ties": "random"}
+
+
+class NetworkParams(PPOSettings):
+    """PPO's settings. With no budget of steps there is no annealing, so its steps are smaller."""
+
+    batch_size: int = declare(
+        1024, "Steps that are gathered for each update.", ge=2, le=MAX_BATCH_SIZE
+    )
+    sequence_length: int = declare(
+        32, "The longest run of one agent's steps that credit is passed along.", ge=1
+    )
+
+    @classmethod
+    def brought_by(cls, values: dict[str, Any]) -> dict[str, Any]:
+        return NETWORK_DEFAULTS | {"separate_critic": values["brain"] == "ppo"}
+
+    @model_validator(mode="after")
+    def _check_critic(self) -> Self:
+        if self.has_memory and self.separate_critic:
+            raise ValueError("in a Learner, recurrent's critic shares the actor's memory")
+        return self
+
+    @property
+    def values(self) -> dict[str, Any]:
+        return dict(self)
+
+    world: ClassVar[str] = ""
+
+
+def is_trained_in_batches(cls: type) -> bool:
+    return hasattr(cls, "trained_as")
+
+
+def _network_params(cls: Any, given: dict[str, Any]) -> NetworkParams:
+    return NetworkParams.of(given | {"brain": cls.trained_as})
 
 
 def brain_class(brain: Any) -> Any:
@@ -49,6 +94,8 @@ def action_count(actions: Any) -> int:
 def learner_params(brain: Any, cls: type, given: dict[str, Any]) -> Params:
     for name in sorted(given.keys() & A_WORLDS_OWN):
         raise ValueError(f"a Learner takes no {name}: {A_WORLDS_OWN[name]}")
+    if is_trained_in_batches(cls):
+        return _network_params(cls, given)
     # Even an agent's own brain is shared, with the agent that had its place in the last model.
     fixed = {"brain": (label_of(brain),), "shared_brain": True}
     params: RunParams = params_class(AnyModel, RunParams, (cls,)).of(given | fixed)

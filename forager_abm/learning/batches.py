@@ -1,0 +1,91 @@
+"""Hosts `ppo` and `recurrent`, which act step by step and learn a batch at a time."""
+
+from dataclasses import replace
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+import torch
+
+from forager_abm.core.checkpoints import Checkpoint
+from forager_abm.core.guarding import Guard
+from forager_abm.core.protocols import BrainSetup
+from forager_abm.learning.host import Host
+from forager_abm.learning.recorder import Recorder
+from forager_abm.learning.roster import Life
+from forager_abm.training.ppo import PPO, Experience
+
+
+class BatchHost(Host):
+    def __init__(self, cls: type, setup: BrainSetup, guard: Guard) -> None:
+        self.settings = setup.params.checked
+        self.trainer = PPO(self.settings, setup.features, setup.actions, setup.rng)
+        super().__init__(cls, setup, guard)
+
+    def make(self, setup: BrainSetup) -> Recorder:
+        settings = self.settings
+        saved = Checkpoint("", settings.brain, {"params": dict(settings)}, self.trainer.weights())
+        params: Any = SimpleNamespace(checkpoint=saved)
+        actor = self.cls(replace(setup, params=params))
+        return Recorder(actor, setup, settings.batch_size, settings.gamma)
+
+    def decide(self, *arguments: Any) -> int:  # type: ignore[override]
+        action = super().decide(*arguments)
+        self.improve_if_full()
+        return action
+
+    def learn(self, life: Life, state: int, features: np.ndarray, terminated: bool) -> None:
+        super().learn(life, state, features, terminated)
+        self.improve_if_full()
+
+    def improve_if_full(self) -> None:
+        if self.brain.filled[0] < len(self.brain.rewards):
+            return
+        recorder, threads = self.in_python(), torch.get_num_threads()
+        recorder.filled[0] = 0
+        torch.set_num_threads(1)  # more only slow a small network, and would change its sums
+        try:
+            with torch.enable_grad():
+                self.trainer.learn(experience_of(recorder, self.settings.sequence_length))
+        finally:
+            torch.set_num_threads(threads)
+        recorder.actor.policy.load(self.trainer.weights())
+        recorder.scales.follow(recorder.steps.features)
+
+
+def experience_of(recorder: Recorder, longest: int) -> Experience:
+    """The agents' steps came mixed. Each one's now go down a column, or several if they are many."""
+    steps, scales = recorder.steps, recorder.scales
+    step, sequence = places_of(steps.lives, longest)
+    shape = step.max() + 1, sequence.max() + 1
+
+    def in_columns(rows: np.ndarray, padding: float = 0) -> np.ndarray:
+        columns = np.full(shape + rows.shape[1:], padding, rows.dtype)
+        columns[step, sequence] = rows
+        return columns
+
+    inputs = np.zeros((shape[0] + 1, shape[1], steps.features.shape[1]), np.float32)
+    inputs[step + 1, sequence] = scales.of(recorder.next_features)
+    inputs[0, sequence[step == 0]] = scales.of(steps.features[step == 0])
+    memory = np.zeros((shape[1], steps.memories.shape[1]), np.float32)
+    memory[sequence[step == 0]] = steps.memories[step == 0]
+    rewards = recorder.rewards / scales.reward_unit(recorder.rewards, steps.returns)
+    return Experience(
+        inputs,
+        in_columns(recorder.actions),
+        in_columns(rewards.astype(np.float32)),
+        in_columns(recorder.terminated),
+        in_columns(np.ones(len(step), np.bool_)),
+        np.stack(np.split(memory, 2, axis=1))[None] if memory.size else None,
+        None if steps.allowed.all() else in_columns(steps.allowed, padding=True),
+    )
+
+
+def places_of(lives: np.ndarray, longest: int) -> tuple[np.ndarray, np.ndarray]:
+    """For each row, its step in a sequence, and which sequence that is."""
+    order = np.argsort(lives, kind="stable")
+    in_order = lives[order]
+    steps = (np.arange(len(lives)) - np.searchsorted(in_order, in_order)) % longest
+    step, sequence = np.empty_like(order), np.empty_like(order)
+    step[order], sequence[order] = steps, np.cumsum(steps == 0) - 1
+    return step, sequence

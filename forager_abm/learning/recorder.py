@@ -1,0 +1,113 @@
+"""A network brain at work, with a note of each step for PPO to learn from later."""
+
+from typing import Any
+
+import numpy as np
+
+from forager_abm.core.compiling import compiled
+from forager_abm.core.protocols import BrainSetup, Observation, Transition
+
+STEPS_PER_AGENT = 4  # at least, in a batch: most of its actions must be the latest policy's
+MOST_DEVIATIONS = 10.0
+
+
+@compiled
+class Scales:
+    """A model's numbers come in any size, and a network wants them near 1."""
+
+    def __init__(self, features: int) -> None:
+        self.count, self.mean, self.square = 0, np.zeros(features), np.zeros(features)
+        self.least, self.most = np.full(features, np.inf), np.full(features, -np.inf)
+        self.factor = np.ones(features)
+        self.return_square = self.largest_reward = 0.0
+
+    def apply(self, features: np.ndarray, scaled: np.ndarray) -> None:
+        for index in range(len(features)):
+            deviations = (features[index] - self.mean[index]) * self.factor[index]
+            scaled[index] = min(max(deviations, -MOST_DEVIATIONS), MOST_DEVIATIONS)
+
+    def of(self, features: np.ndarray) -> np.ndarray:
+        """The same, for a whole batch."""
+        deviations = (features - self.mean) * self.factor
+        return deviations.clip(-MOST_DEVIATIONS, MOST_DEVIATIONS).astype(np.float32)
+
+    def reward_unit(self, rewards: np.ndarray, returns: np.ndarray) -> float:
+        """The usual size of a discounted return, with this batch's counted in."""
+        share = len(returns) / (self.count + len(returns))
+        self.return_square += share * (float(np.mean(returns**2)) - self.return_square)
+        self.largest_reward = max(self.largest_reward, float(np.abs(rewards).max()))
+        return max(self.return_square**0.5, self.largest_reward / 2) or 1.0  # type: ignore[no-any-return]
+
+    def follow(self, features: np.ndarray) -> None:
+        self.count += len(features)
+        share, moved = len(features) / self.count, features.mean(axis=0) - self.mean
+        self.mean += share * moved
+        self.square += share * (features.var(axis=0) + (1 - share) * moved**2 - self.square)
+        self.least = np.minimum(self.least, features.min(axis=0))
+        self.most = np.maximum(self.most, features.max(axis=0))
+        # A flag that is seldom raised has a tiny deviation, so its range counts too.
+        spread = np.maximum(np.sqrt(self.square), (self.most - self.least) / 4)
+        self.factor = 1 / np.where(self.most > self.least, spread, 1.0)
+
+
+@compiled
+class Steps:
+    """A row for each step, in the order in which their outcomes came."""
+
+    def __init__(self, rows: int, setup: BrainSetup, memory: int) -> None:
+        self.features = np.zeros((rows, setup.features))
+        self.allowed = np.ones((rows, setup.actions), np.bool_)
+        self.memories = np.zeros((rows, memory), np.float32)  # before the step
+        self.lives = np.zeros(rows, np.int64)  # steps that follow one another have the same number
+        self.returns = np.zeros(rows)  # discounted, up to and with this step
+
+
+@compiled
+class Recorder:
+    def __init__(self, actor: Any, setup: BrainSetup, batch_size: int, gamma: float) -> None:
+        self.actor, self.gamma, self.scales = actor, gamma, Scales(setup.features)
+        self.allowed = np.ones((1, setup.actions), np.bool_)
+        self.scaled = np.zeros(setup.features)
+        rows, memory = max(batch_size, STEPS_PER_AGENT * setup.foragers), actor.memories[0].size
+        self.last = Steps(setup.foragers, setup, memory)  # each forager's, awaiting its outcome
+        self.steps = Steps(rows, setup, memory)
+        self.actions, self.rewards = np.zeros(rows, np.int64), np.zeros(rows)
+        self.next_features = np.zeros((rows, setup.features))
+        self.terminated = np.zeros(rows, np.bool_)
+        self.filled = np.zeros(1, np.int64)  # an array, which Python can read at any time
+        self.life_count = 0
+
+    def act(self, observation: Observation) -> Any:
+        forager, last = observation.forager, self.last
+        if last.lives[forager] == 0:
+            self.life_count += 1
+            last.lives[forager] = self.life_count
+        copy(observation.features, last.features[forager])
+        copy(self.allowed[0], last.allowed[forager])
+        copy(self.allowed[0], self.actor.policy.allowed)
+        memory, units = self.actor.memories[forager], self.actor.policy.memory_units
+        copy(memory[0], last.memories[forager, :units])
+        copy(memory[1], last.memories[forager, units:])
+        self.scales.apply(observation.features, self.scaled)
+        return self.actor.act(Observation(forager, 0, self.scaled, observation.testing))
+
+    def learn(self, transition: Transition) -> None:
+        forager, row, last, steps = transition.forager, self.filled[0], self.last, self.steps
+        copy(last.features[forager], steps.features[row])
+        copy(last.allowed[forager], steps.allowed[row])
+        copy(last.memories[forager], steps.memories[row])
+        last.returns[forager] = self.gamma * last.returns[forager] + transition.reward
+        steps.lives[row], steps.returns[row] = last.lives[forager], last.returns[forager]
+        self.actions[row], self.rewards[row] = transition.action, transition.reward
+        copy(transition.next_features, self.next_features[row])
+        self.terminated[row] = transition.terminated
+        self.filled[0] += 1
+
+    def forget(self, forager: int) -> None:
+        self.last.lives[forager], self.last.returns[forager] = 0, 0.0
+        self.actor.memories[forager].fill(0)
+
+
+def copy(source: np.ndarray, target: np.ndarray) -> None:
+    for index in range(len(source)):
+        target[index] = source[index]
