@@ -7,7 +7,7 @@ import math
 
 import numpy as np
 
-from forager_abm.brains.recurrent import linear
+from forager_abm.brains.policy import linear
 from forager_abm.core.compiling import compiled, kernel
 
 
