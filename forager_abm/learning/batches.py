@@ -15,6 +15,8 @@ from forager_abm.learning.recorder import Recorder
 from forager_abm.learning.roster import Life
 from forager_abm.training.ppo import PPO, Experience
 
+STEPS_TO_HALF_PACE, SLOWEST_PACE = 50_000, 0.2
+
 
 class BatchHost(Host):
     def __init__(self, cls: type, setup: BrainSetup, guard: Guard) -> None:
@@ -43,14 +45,20 @@ class BatchHost(Host):
             return
         recorder, threads = self.in_python(), torch.get_num_threads()
         recorder.filled[0] = 0
+        experience = experience_of(recorder, self.settings.sequence_length)
         torch.set_num_threads(1)  # more only slow a small network, and would change its sums
         try:
             with torch.enable_grad():
-                self.trainer.learn(experience_of(recorder, self.settings.sequence_length))
+                self.trainer.learn(experience, share_left(recorder.scales.count))
         finally:
             torch.set_num_threads(threads)
         recorder.actor.policy.load(self.trainer.weights())
         recorder.scales.follow(recorder.steps.features)
+
+
+def share_left(steps: int) -> float:
+    """There is no budget to anneal over, so the pace slows to a floor: the model may yet change."""
+    return max(SLOWEST_PACE, STEPS_TO_HALF_PACE / (STEPS_TO_HALF_PACE + steps))
 
 
 def experience_of(recorder: Recorder, longest: int) -> Experience:

@@ -14,8 +14,8 @@ from forager_abm.training.settings import PPOSettings
 MAX_ACTIONS, MAX_BATCH_SIZE = 100_000, 1_000_000
 NETWORK_DEFAULTS = {
     "units": 64,
-    "learning_rate": 0.003,
-    "entropy": 0.01,
+    "learning_rate": 0.015,
+    "entropy": 0.02,
     "epochs": 2,
     "minibatches": 2,
 }
