@@ -1,5 +1,7 @@
 """Hosts `ppo` and `recurrent`, which act step by step and learn a batch at a time."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from types import SimpleNamespace
 from typing import Any
@@ -15,13 +17,14 @@ from forager_abm.learning.recorder import Recorder
 from forager_abm.learning.roster import Life
 from forager_abm.training.ppo import PPO, Experience
 
-STEPS_TO_HALF_PACE, SLOWEST_PACE = 50_000, 0.2
+STEPS_TO_HALF_PACE, SLOWEST_PACE = 30_000, 0.1
 
 
 class BatchHost(Host):
     def __init__(self, cls: type, setup: BrainSetup, guard: Guard) -> None:
         self.settings = setup.params.checked
-        self.trainer = PPO(self.settings, setup.features, setup.actions, setup.rng)
+        with one_thread(), torch.random.fork_rng([]):  # the model's own draws are left alone
+            self.trainer = PPO(self.settings, setup.features, setup.actions, setup.rng)
         super().__init__(cls, setup, guard)
 
     def make(self, setup: BrainSetup) -> Recorder:
@@ -43,17 +46,24 @@ class BatchHost(Host):
     def improve_if_full(self) -> None:
         if self.brain.filled[0] < len(self.brain.rewards):
             return
-        recorder, threads = self.in_python(), torch.get_num_threads()
+        recorder = self.in_python()
         recorder.filled[0] = 0
         experience = experience_of(recorder, self.settings.sequence_length)
-        torch.set_num_threads(1)  # more only slow a small network, and would change its sums
-        try:
-            with torch.enable_grad():
-                self.trainer.learn(experience, share_left(recorder.scales.count))
-        finally:
-            torch.set_num_threads(threads)
+        with one_thread(), torch.enable_grad():
+            self.trainer.learn(experience, share_left(recorder.scales.count))
         recorder.actor.policy.load(self.trainer.weights())
         recorder.scales.follow(recorder.steps.features)
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """More only slow a small network down, and would change its sums."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)
 
 
 def share_left(steps: int) -> float:

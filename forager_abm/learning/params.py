@@ -12,13 +12,10 @@ from forager_abm.core.params.runs import RunParams
 from forager_abm.training.settings import PPOSettings
 
 MAX_ACTIONS, MAX_BATCH_SIZE = 100_000, 1_000_000
-NETWORK_DEFAULTS = {
-    "units": 64,
-    "learning_rate": 0.015,
-    "entropy": 0.02,
-    "epochs": 2,
-    "minibatches": 2,
-}
+NETWORK_DEFAULTS = {"units": 64, "learning_rate": 0.015, "entropy": 0.01, "gae_lambda": 0.97}
+WITHOUT_MEMORY = {"separate_critic": True, "epochs": 2, "minibatches": 2, "sequence_length": 128}
+WITH_MEMORY = {"separate_critic": False, "epochs": 2, "minibatches": 2, "sequence_length": 32}
+LIGHTER = {"dqn": {"batch_size": 8}}  # it replays after every decision, and a model makes many
 A_WORLDS_OWN = {
     "foragers": "agents come and go as they like",
     "episodes": "call end_episode() as often as you like",
@@ -47,7 +44,7 @@ class NetworkParams(PPOSettings):
 
     @classmethod
     def brought_by(cls, values: dict[str, Any]) -> dict[str, Any]:
-        return NETWORK_DEFAULTS | {"separate_critic": values["brain"] == "ppo"}
+        return NETWORK_DEFAULTS | (WITHOUT_MEMORY if values["brain"] == "ppo" else WITH_MEMORY)
 
     @model_validator(mode="after")
     def _check_critic(self) -> Self:
@@ -64,10 +61,6 @@ class NetworkParams(PPOSettings):
 
 def is_trained_in_batches(cls: type) -> bool:
     return hasattr(cls, "trained_as")
-
-
-def _network_params(cls: Any, given: dict[str, Any]) -> NetworkParams:
-    return NetworkParams.of(given | {"brain": cls.trained_as})
 
 
 def brain_class(brain: Any) -> Any:
@@ -91,14 +84,14 @@ def action_count(actions: Any) -> int:
     return int(count)
 
 
-def learner_params(brain: Any, cls: type, given: dict[str, Any]) -> Params:
+def learner_params(brain: Any, cls: Any, given: dict[str, Any]) -> Params:
     for name in sorted(given.keys() & A_WORLDS_OWN):
         raise ValueError(f"a Learner takes no {name}: {A_WORLDS_OWN[name]}")
     if is_trained_in_batches(cls):
-        return _network_params(cls, given)
+        return NetworkParams.of(given | {"brain": cls.trained_as})
     # Even an agent's own brain is shared, with the agent that had its place in the last model.
     fixed = {"brain": (label_of(brain),), "shared_brain": True}
-    params: RunParams = params_class(AnyModel, RunParams, (cls,)).of(given | fixed)
+    params: RunParams = params_class(AnyModel, RunParams, (cls,)).of(given | fixed, LIGHTER.get(brain))
     unused = params.unused()
     for name in sorted(given.keys() & unused):
         raise ValueError(f"{name} would have no effect: {unused[name]}")

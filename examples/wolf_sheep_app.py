@@ -1,0 +1,35 @@
+"""The learning sheep under Mesa's own SolaraViz, which needs altair. They train for some seconds first.
+
+solara run examples/wolf_sheep_app.py
+"""
+
+from mesa.examples.advanced.wolf_sheep.agents import GrassPatch, Sheep, Wolf
+from mesa.visualization import Slider, SolaraViz, SpaceRenderer, make_plot_component
+from mesa.visualization.components import AgentPortrayalStyle
+from wolf_sheep import LearningSheep, Pasture, new_learner, train
+
+COLORS = {Wolf: "tab:red", Sheep: "tab:gray", LearningSheep: "tab:blue"}
+
+
+def portray(agent):
+    if isinstance(agent, GrassPatch):
+        color = "yellowgreen" if agent.fully_grown else "wheat"
+        return AgentPortrayalStyle(color=color, marker="s", size=150, zorder=1)
+    return AgentPortrayalStyle(color=COLORS[type(agent)], size=50, zorder=2)
+
+
+learner = train(new_learner(rng=0), decisions=60_000)
+learner.learning = False
+model = Pasture(learner=learner)
+lines = dict(zip(["Wolves", "Sheep", "Learners"], COLORS.values(), strict=True))
+page = SolaraViz(
+    model,
+    SpaceRenderer(model, backend="matplotlib").setup_agents(portray).render(),
+    components=[make_plot_component(lines)],
+    model_params={
+        "learner": learner,  # it outlives each Reset
+        "learning_share": Slider("Share of the sheep that learnt", 0.5, 0, 1, 0.05),
+        "initial_wolves": Slider("Wolves", 10, 0, 50),
+    },
+    name="Sheep that learn",
+)
