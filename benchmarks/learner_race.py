@@ -23,13 +23,17 @@ from stable_baselines3.common.vec_env import VecEnv
 
 from forager_abm import Learner
 
-TARGET, WINDOW, GIVE_UP_STEPS = 0.65, 50, 15_000
+TARGET, WINDOW, GIVE_UP_SECONDS = 0.65, 50, 10
 SHEEP, WOLVES, SIDE, REGROWTH = 32, 12, 20, 10
 MOVES = [(0, 0), (-1, 0), (1, 0), (0, -1), (0, 1)]
 IN_SIGHT = [(y, x) for y in range(-2, 3) for x in range(-2, 3) if abs(y) + abs(x) <= 2]
-PEERS: dict[str, dict[str, Any]] = {
-    "defaults": {},
-    "tuned": {"n_steps": 32, "batch_size": 256, "n_epochs": 4, "learning_rate": 0.005},
+# Ours, and then the peer's. Each tuned one is the best of a few, on seeds 0 to 2.
+RACES: dict[str, tuple[dict[str, Any], dict[str, Any]]] = {
+    "defaults": ({}, {}),
+    "tuned": (
+        {"gamma": 0.5, "batch_size": 256, "epochs": 1, "learning_rate": 0.04},
+        {"gamma": 0.5, "batch_size": 256, "n_epochs": 2, "learning_rate": 0.01, "n_steps": 8},
+    ),
 }
 
 
@@ -77,6 +81,7 @@ class Meadow(Model):
             animal.cell = self.random.choice(cells)
             self.wolves[animal.cell.coordinate] += isinstance(animal, Wolf)
         self.recent: deque[float] = deque(maxlen=WINDOW)
+        self.began = time.process_time()
 
     def step(self) -> None:
         self.agents_by_type[Sheep].shuffle_do("advance")
@@ -85,7 +90,7 @@ class Meadow(Model):
             sheep.earned -= float(self.wolves[sheep.cell.coordinate])
         self.recent.append(sum(sheep.earned for sheep in self.flock) / SHEEP)
         self.is_won = len(self.recent) == WINDOW and sum(self.recent) / WINDOW >= TARGET
-        self.running = not self.is_won and self.steps < GIVE_UP_STEPS
+        self.running = not self.is_won and time.process_time() < self.began + GIVE_UP_SECONDS
 
 
 def ours(model: Meadow, seed: int, **settings: Any) -> None:
@@ -145,26 +150,25 @@ class AgentsAsEnvs(VecEnv):
 
 def peer(model: Meadow, seed: int, **settings: Any) -> None:
     trainer = PPO("MlpPolicy", AgentsAsEnvs(MeadowEnv(model)), device="cpu", seed=seed, **settings)
-    trainer.learn(SHEEP * GIVE_UP_STEPS, callback=lambda *_: model.running)
+    trainer.learn(10**9, callback=lambda *_: model.running)
 
 
-def seconds(train: Any, seed: int, **settings: Any) -> float:
-    model, began = Meadow(seed), time.process_time()
+def seconds(train: Any, seed: int, settings: dict[str, Any]) -> float:
+    model = Meadow(seed)
     train(model, seed, **settings)
-    return time.process_time() - began if model.is_won else float("inf")
+    return time.process_time() - model.began if model.is_won else float("inf")
 
 
-def main(seeds: tuple[int, ...] = (101, 102, 103), peers: tuple[str, ...] = tuple(PEERS)) -> None:
+def main(seeds: tuple[int, ...] = (101, 102, 103)) -> None:
     torch.set_num_threads(1)
-    seconds(ours, 0)  # neither side pays for compiling, nor for torch's late imports
-    torch.optim.Adam([torch.zeros(1)])
-    times = []
-    for seed in seeds:
-        times.append([seconds(ours, seed), *(seconds(peer, seed, **PEERS[p]) for p in peers)])
-        print(f"seed {seed}:", ", ".join(f"{one:.2f} s" for one in times[-1]), flush=True)
-    mine, *theirs = map(statistics.median, zip(*times, strict=True))
-    for name, one in zip(peers, theirs, strict=True):
-        print(f"{mine:.2f} s against {one:.2f} s with {name}: {one / mine:.1f} times sooner")
+    for train, settings in zip((ours, peer), RACES["tuned"], strict=True):
+        seconds(train, 0, settings)  # neither side pays for compiling, nor for late imports
+    print(f"inf is a trainer that had not got there in {GIVE_UP_SECONDS} s")
+    for name, (mine, theirs) in RACES.items():
+        times = [(seconds(ours, seed, mine), seconds(peer, seed, theirs)) for seed in seeds]
+        print(f"{name}:", "; ".join(f"{one:.2f} s against {other:.2f} s" for one, other in times))
+        one, other = map(statistics.median, zip(*times, strict=True))
+        print(f"  medians: {one:.2f} s against {other:.2f} s, {other / one:.1f} times sooner")
 
 
 if __name__ == "__main__":

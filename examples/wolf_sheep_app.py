@@ -1,4 +1,4 @@
-"""The learning sheep under Mesa's own SolaraViz, which needs altair. They train for some seconds first.
+"""The learning sheep under Mesa's own SolaraViz, which needs altair. They train first.
 
 solara run examples/wolf_sheep_app.py
 """
@@ -20,14 +20,20 @@ def portray(agent):
 
 learner = train(new_learner(rng=0), decisions=60_000)
 learner.learning = False
-model = Pasture(learner=learner)
+
+
+class TrainedPasture(Pasture):
+    def __init__(self, scenario=None):
+        super().__init__(scenario, learner)  # which outlives each Reset
+
+
+model = TrainedPasture()
 lines = dict(zip(["Wolves", "Sheep", "Learners"], COLORS.values(), strict=True))
 page = SolaraViz(
     model,
     SpaceRenderer(model, backend="matplotlib").setup_agents(portray).render(),
     components=[make_plot_component(lines)],
     model_params={
-        "learner": learner,  # it outlives each Reset
         "learning_share": Slider("Share of the sheep that learnt", 0.5, 0, 1, 0.05),
         "initial_wolves": Slider("Wolves", 10, 0, 50),
     },

@@ -44,15 +44,14 @@ class BatchHost(Host):
         self.improve_if_full()
 
     def improve_if_full(self) -> None:
-        if self.brain.filled[0] < len(self.brain.rewards):
+        if self.brain.filled[0] < self.brain.wanted[0]:
             return
         recorder = self.in_python()
-        recorder.filled[0] = 0
         experience = experience_of(recorder, self.settings.sequence_length)
         with one_thread(), torch.enable_grad():
             self.trainer.learn(experience, share_left(recorder.scales.count))
         recorder.actor.policy.load(self.trainer.weights())
-        recorder.scales.follow(recorder.steps.features)
+        recorder.begin_batch()
 
 
 @contextmanager
@@ -72,22 +71,23 @@ def share_left(steps: int) -> float:
 
 
 def experience_of(recorder: Recorder, longest: int) -> Experience:
-    """The agents' steps came mixed. Each one's now go down a column, or several if they are many."""
-    steps, scales = recorder.steps, recorder.scales
-    step, sequence = places_of(steps.lives, longest)
+    """The agents' steps came mixed. Now each one's go down a column, or down several."""
+    steps, scales, count = recorder.steps, recorder.scales, recorder.filled[0]
+    step, sequence = places_of(steps.lives[:count], longest)
+    firsts = np.flatnonzero(step == 0)
     shape = step.max() + 1, sequence.max() + 1
 
     def in_columns(rows: np.ndarray, padding: float = 0) -> np.ndarray:
         columns = np.full(shape + rows.shape[1:], padding, rows.dtype)
-        columns[step, sequence] = rows
+        columns[step, sequence] = rows[:count]
         return columns
 
     inputs = np.zeros((shape[0] + 1, shape[1], steps.features.shape[1]), np.float32)
-    inputs[step + 1, sequence] = scales.of(recorder.next_features)
-    inputs[0, sequence[step == 0]] = scales.of(steps.features[step == 0])
+    inputs[step + 1, sequence] = scales.of(recorder.next_features[:count])
+    inputs[0, sequence[firsts]] = scales.of(steps.features[firsts])
     memory = np.zeros((shape[1], steps.memories.shape[1]), np.float32)
-    memory[sequence[step == 0]] = steps.memories[step == 0]
-    rewards = recorder.rewards / scales.reward_unit(recorder.rewards, steps.returns)
+    memory[sequence[firsts]] = steps.memories[firsts]
+    rewards = recorder.rewards / scales.reward_unit(recorder.rewards[:count], steps.returns[:count])
     return Experience(
         inputs,
         in_columns(recorder.actions),
@@ -95,7 +95,7 @@ def experience_of(recorder: Recorder, longest: int) -> Experience:
         in_columns(recorder.terminated),
         in_columns(np.ones(len(step), np.bool_)),
         np.stack(np.split(memory, 2, axis=1))[None] if memory.size else None,
-        None if steps.allowed.all() else in_columns(steps.allowed, padding=True),
+        None if steps.allowed[:count].all() else in_columns(steps.allowed, padding=True),
     )
 
 

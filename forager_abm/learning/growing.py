@@ -1,6 +1,6 @@
 """Gives a living brain room for more states or agents, with no help from its class.
 
-Two twins are made, one of the old size and one of the new. Where they differ, the living one follows.
+Twins are made, one of the old size and one of the new. Where they differ, the living one follows.
 """
 
 from types import ModuleType

@@ -1,4 +1,4 @@
-"""A learner's record: a row for each episode or, with no episodes, for each stretch of decisions."""
+"""A learner's record: a row for each episode or, with none, for each stretch of decisions."""
 
 from typing import TYPE_CHECKING, Any
 

@@ -106,7 +106,7 @@ class Host:
             state, features = 0, features_of(observation, setup.features)
         else:
             state, features = self.states.row(observation, add), NO_FEATURES
-            if state >= setup.states:
+            if len(self.states.rows) == setup.states:  # one row is always kept blank
                 self.grow(states=2 * setup.states)
         if hasattr(self.brain, "allowed"):
             self.brain.allowed[state] = True if mask is None else mask
@@ -134,7 +134,7 @@ class Host:
         self.call("learn", *last, state, features, terminated)
 
     def terminate(self, life: Life) -> None:
-        self.learn(life, life.state, np.zeros(self.setup.features), True)
+        self.learn(life, len(self.states.rows), np.zeros(self.setup.features), True)
 
     def forget(self, life: Life) -> None:
         life.action, life.reward = NO_ACTION, 0.0

@@ -18,7 +18,12 @@ from forager_abm.learning import saving
 from forager_abm.learning.history import History
 from forager_abm.learning.host import FIRST_FORAGERS, FIRST_STATES, Host
 from forager_abm.learning.observing import features_of, is_vector, mask_of
-from forager_abm.learning.params import action_count, brain_class, is_trained_in_batches, learner_params
+from forager_abm.learning.params import (
+    action_count,
+    brain_class,
+    is_trained_in_batches,
+    learner_params,
+)
 from forager_abm.learning.roster import NO_ACTION, Life, Roster, key_of
 
 if TYPE_CHECKING:
@@ -225,7 +230,9 @@ class Learner:
             raise ValueError("each agent has a brain of its own, so say whose")
         if host := self._hosts.get(None if self.shared else key_of(agent)):
             return host
-        who = "no agent has acted" if self.shared else f"{_name_of(agent)} is gone, or has not acted"
+        who = (
+            "no agent has acted" if self.shared else f"{_name_of(agent)} is gone, or has not acted"
+        )
         raise ValueError(f"there is no brain to show: {who}")
 
     def _leave(self, life: Life, terminated: bool) -> None:

@@ -4,7 +4,6 @@ from typing import Any, ClassVar, Self
 
 from pydantic import model_validator
 
-from forager_abm import names
 from forager_abm.core.loading import brain_names, find_brain, label_of, names_a_file
 from forager_abm.core.params.composing import params_class
 from forager_abm.core.params.declaring import Params, declare, did_you_mean
@@ -36,7 +35,7 @@ class NetworkParams(PPOSettings):
     """PPO's settings. With no budget of steps there is no annealing, so its steps are smaller."""
 
     batch_size: int = declare(
-        1024, "Steps that are gathered for each update.", ge=2, le=MAX_BATCH_SIZE
+        1024, "Steps gathered for each update. The first are fewer.", ge=2, le=MAX_BATCH_SIZE
     )
     sequence_length: int = declare(
         32, "The longest run of one agent's steps that credit is passed along.", ge=1
@@ -64,14 +63,12 @@ def is_trained_in_batches(cls: type) -> bool:
 
 
 def brain_class(brain: Any) -> Any:
-    if isinstance(brain, str) and not names_a_file(brain):
-        # The choices are only listed for the message, since that imports every brain.
-        if brain not in names.BRAINS or "outcomes" in names.load(names.BRAINS[brain]).needs:
-            choices = brain_names(AnyModel)
-            raise ValueError(
-                f"a Learner has no brain {brain!r}{did_you_mean(brain, choices)}. "
-                f"Choose from {', '.join(choices)}, or give your own class"
-            )
+    choices = brain_names(AnyModel)
+    if isinstance(brain, str) and not names_a_file(brain) and brain not in choices:
+        raise ValueError(
+            f"a Learner has no brain {brain!r}{did_you_mean(brain, choices)}. "
+            f"Choose from {', '.join(choices)}, or give your own class"
+        )
     return find_brain(brain, AnyModel)
 
 
@@ -91,7 +88,9 @@ def learner_params(brain: Any, cls: Any, given: dict[str, Any]) -> Params:
         return NetworkParams.of(given | {"brain": cls.trained_as})
     # Even an agent's own brain is shared, with the agent that had its place in the last model.
     fixed = {"brain": (label_of(brain),), "shared_brain": True}
-    params: RunParams = params_class(AnyModel, RunParams, (cls,)).of(given | fixed, LIGHTER.get(brain))
+    params: RunParams = params_class(AnyModel, RunParams, (cls,)).of(
+        given | fixed, LIGHTER.get(brain)
+    )
     unused = params.unused()
     for name in sorted(given.keys() & unused):
         raise ValueError(f"{name} would have no effect: {unused[name]}")

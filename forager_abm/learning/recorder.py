@@ -8,7 +8,7 @@ from forager_abm.core.compiling import compiled
 from forager_abm.core.protocols import BrainSetup, Observation, Transition
 
 STEPS_PER_AGENT = 4  # at least, in a batch: most of its actions must be the latest policy's
-MOST_DEVIATIONS = 10.0
+FIRST_BATCH, MOST_DEVIATIONS = 256, 10.0
 
 
 @compiled
@@ -74,7 +74,8 @@ class Recorder:
         self.actions, self.rewards = np.zeros(rows, np.int64), np.zeros(rows)
         self.next_features = np.zeros((rows, setup.features))
         self.terminated = np.zeros(rows, np.bool_)
-        self.filled = np.zeros(1, np.int64)  # an array, which Python can read at any time
+        # Counts of rows, in arrays, which Python can read while machine code has the rest.
+        self.filled, self.wanted = np.zeros(1, np.int64), np.full(1, min(FIRST_BATCH, batch_size))
         self.life_count = 0
 
     def act(self, observation: Observation) -> Any:
@@ -102,6 +103,13 @@ class Recorder:
         copy(transition.next_features, self.next_features[row])
         self.terminated[row] = transition.terminated
         self.filled[0] += 1
+
+    def begin_batch(self) -> None:
+        """The first batches are small, since so little is known that a few steps teach much."""
+        self.scales.follow(self.steps.features[: self.filled[0]])
+        least = max(FIRST_BATCH, STEPS_PER_AGENT * len(self.last.lives))
+        self.wanted[0] = min(max(least, self.scales.count // 16), len(self.rewards))
+        self.filled[0] = 0
 
     def forget(self, forager: int) -> None:
         self.last.lives[forager], self.last.returns[forager] = 0, 0.0

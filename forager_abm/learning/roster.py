@@ -1,4 +1,7 @@
-"""Who is alive. Mesa says nothing when it removes an agent, so each model is looked over in turn."""
+"""Who is alive. Each model is looked over for removed agents between its steps.
+
+Subscribing to Mesa's signals would do too, but a model with a subscriber cannot be pickled.
+"""
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
@@ -118,7 +121,7 @@ class Roster:
 
     @staticmethod
     def _is_due(population: Population) -> bool:
-        """Where few of many agents act in a step, looking at all of them each time would be slow."""
+        """Where few of many agents act in a step, a look at them all each time would be slow."""
         return 32 * population.unchecked >= len(population.lives)
 
     def _look_over(self, population: Population) -> None:

@@ -1,4 +1,4 @@
-"""A learner into a checkpoint, and back. The brain's every attribute goes, so it carries on exactly."""
+"""A learner into a checkpoint, and back, with every attribute of its brains."""
 
 import json
 from typing import Any

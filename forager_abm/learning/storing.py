@@ -70,7 +70,9 @@ class Store:
         if id(value) in self.seen:
             return ["as made"]
         if not hasattr(value, "__dict__") or isinstance(value, tuple):
-            raise ValueError(f"cannot save {name}, which holds a {kind}: use plain values or arrays")
+            raise ValueError(
+                f"cannot save {name}, which holds a {kind}: use plain values or arrays"
+            )
         self.seen.add(id(value))
         return ["object", {key: self.put(one, f"{name}.{key}") for key, one in vars(value).items()}]
 
