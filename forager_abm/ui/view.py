@@ -11,8 +11,9 @@ import numpy as np
 
 from forager_abm import names
 from forager_abm.core.offers import declared, is_built_in
-from forager_abm.core.picture import Cells, Disc, Picture, Text
+from forager_abm.core.picture import Cells, Disc, Picture, Text, state_cells
 from forager_abm.core.protocols import Transition
+from forager_abm.training.params import training_for
 from forager_abm.ui import charts, marks
 from forager_abm.ui.charts import number
 from forager_abm.ui.driving import Driver
@@ -36,6 +37,7 @@ class View:
     first_speed = 10
     most_frames = 11  # in one reply
     watches_every_step = False  # or else `step` is skipped at high speeds
+    charts_follow_steps = False  # or else they change only when an episode ends
     has_console = True
     opening: ClassVar[dict[str, Any]] = {}  # where the page differs from the parameters' defaults
     own_settings: ClassVar[
@@ -57,7 +59,7 @@ class View:
         return {}
 
     @classmethod
-    def after_choosing(cls, values: dict[str, Any], name: str) -> dict[str, Any]:
+    def after_choosing(cls, values: dict[str, Any], name: str, world: Any) -> dict[str, Any]:
         return values
 
     def settings(self, page: "WorldPage") -> list[Widget]:
@@ -72,14 +74,23 @@ class View:
     def step(self) -> None:
         self.driver.model.step()
 
+    def hurry(self, cycles: int) -> bool:
+        """Run on, compiled and unwatched. Says whether there is more training to do."""
+        self.forget()
+        self.driver.model.fast_forward(cycles=cycles)
+        return not self.driver.is_testing
+
+    def forget(self) -> None:
+        """Drop what `step` has noted, since some steps went unseen."""
+
     def work(self, deadline: float) -> bool:
         """Go on with anything slow that the charts need. Says whether more is left."""
         return False
 
     def training(self) -> dict[str, Any]:
         """The keywords with which the page calls `train`."""
-        plain = self.driver.params.plain()
-        return {name: plain[name] for name in self.driver.params.task_names}
+        training = training_for(self.driver.params)
+        return training.plain() | {"brain": training.brain}
 
     def training_chart(self, log: list[dict[str, float]]) -> Chart:
         x, y = [row["steps"] / 1e6 for row in log], [row["episode_reward"] for row in log]
@@ -108,16 +119,16 @@ class View:
 
     def state_cells(self) -> Cells | None:
         """The picture's cells, if each is a state."""
-        return _state_cells(self.picture())
+        return state_cells(self.picture())
 
     def ground(self) -> Ground:
         picture = self.picture()
-        under = [marks.mark_of(cells)] if (cells := _state_cells(picture)) else []
+        under = [marks.mark_of(cells)] if (cells := state_cells(picture)) else []
         return {"size": (float(picture.width), float(picture.height)), "under": under, "over": []}
 
     def frame(self) -> Frame:
         picture, drawn = self.picture(), []
-        for shape in picture.shapes[bool(_state_cells(picture)) :]:
+        for shape in picture.shapes[bool(state_cells(picture)) :]:
             is_forager = isinstance(shape, Disc) and shape.forager is not None
             drawn += self._forager(shape) if is_forager else [marks.mark_of(shape)]
         return {"marks": drawn, "monitors": self.monitors()}
@@ -187,6 +198,14 @@ class View:
         own = {title_of(name): name for name in declared(type(self.driver.world), "columns")}
         return {"Episode Reward": "reward", "Episode Steps": "steps"} | own
 
+    @classmethod
+    def by_episode(cls, rows: np.ndarray, column: str) -> np.ndarray:
+        """One number for each episode, from a column of `rows`, which is [episode, forager]."""
+        return rows[column].mean(axis=1)
+
+    def curve(self, column: str) -> np.ndarray:
+        return self.by_episode(self.driver.logged().rows, column)
+
     def charts(self, main: Chart) -> list[Chart]:
         rows = self.driver.logged().rows
         if not hasattr(self.driver.brain(self.watched), "q_size"):
@@ -204,13 +223,10 @@ class View:
 
     def move_in_words(self, transition: Transition) -> str:
         action, world = transition.action, self.driver.world
-        is_vector = np.ndim(action)
-        chosen = f"({', '.join(map(number, action))})" if is_vector else world.actions[action]
-        return (
-            f"{chosen} from {self.state_name(transition.state)}"
-            if hasattr(world, "state")
-            else chosen
-        )
+        if np.ndim(action):
+            return ", ".join(map("{} {:.2f}".format, world.actions, action))
+        place = f" from {self.state_name(transition.state)}" if hasattr(world, "state") else ""
+        return f"{world.actions[action]}{place}"
 
     def keys(self) -> list[tuple[str, str]]:
         """For each action, its button's label and its key."""
@@ -230,11 +246,6 @@ class View:
 
 def title_of(name: str) -> str:
     return name.replace("_", " ").title()
-
-
-def _state_cells(picture: Picture) -> Cells | None:
-    first = picture.shapes[0] if len(picture.shapes) else None
-    return first if isinstance(first, Cells) and first.are_states else None
 
 
 def view_of(world: type) -> type[View]:

@@ -1,5 +1,5 @@
 import pytest
-from playwright.sync_api import expect
+from playwright.sync_api import expect, sync_playwright
 
 from benchmarks.serving import CHROMIUM, CLASS_HOST, chromium, serve
 from tests.browser.visitor import Visitor
@@ -12,14 +12,13 @@ expect.set_options(timeout=60_000)  # the first use of a brain compiles it
 def browser():
     if not CHROMIUM:
         pytest.skip("the browser tests need chromium on PATH")
-    with chromium() as browser:
+    with sync_playwright() as playwright, chromium(playwright) as browser:
         yield browser
 
 
 @pytest.fixture(scope="package")
 def server():
-    """`solara run app.py`, as a teacher types it."""
-    command = "solara", "run", "app.py", "--no-check-version", "--host=127.0.0.1"
+    command = "solara", "run", "app.py", "--production", "--no-check-version", "--host=127.0.0.1"
     worlds = f"grid,{ROOT / 'tests/app_worlds.py'}:Corridor"
     with serve(*command, FORAGER_BRAINS=OWN_BRAIN, FORAGER_WORLDS=worlds) as server:
         yield server

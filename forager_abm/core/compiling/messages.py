@@ -9,6 +9,9 @@ from forager_abm.core.compiling.marks import CompileError
 GENERAL_CURE = "Compiled code takes numbers, NumPy arrays, loops and plain functions"
 # What numba says, and what that means.
 TRANSLATIONS = {
+    r"^'NoneType' object has no attribute 'args'": (
+        "this array holds whole numbers. For fractions, make it with 0.0 in __init__"
+    ),
     r"setitem\(readonly": "this array is read-only. Change a .copy(), or an attribute of your own",
     r"[gs]etitem\(array\([^)]*\), (float|\w*Tuple\([^)]*float)": (
         "an index is a float. Make it whole with int(...)"
@@ -16,6 +19,7 @@ TRANSLATIONS = {
     r"(?:Cannot|Can't) unify (.*?)(?: for|\n)": r"a name or result has two types: \1. Keep to one",
     r"Unknown attribute '(\w+)' of type (\w+)": rf"\2 has no \1 here. {GENERAL_CURE}",
     r"Untyped global name '(\w+)'": rf"\1 cannot be used here. {GENERAL_CURE}",
+    r"variable '\$\d+call.*unknown operation": "numba fails on `name := call()`. Use two lines",
     r"NameError: (.*)": r"\1",
     r">>> (.*none.*)": r"None cannot be used in \1. Start from a number instead, such as -1",
     r">>> (.*)": rf"\1 cannot be compiled. {GENERAL_CURE}",
