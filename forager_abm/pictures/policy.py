@@ -52,7 +52,9 @@ def portray(
     path: bool = True,
 ) -> None:
     table = Values.of(run, forager)
-    title = f"{Path(run.brain_name(forager)).name} after {run.episodes_done:,} episodes"
+    title = Path(run.brain_name(forager)).name
+    if hasattr(run.brains[forager], "learn"):
+        title += f" after {_count(run.episodes_done, 'episode')}"
     with run.guard:
         picture = picture_of(run.env)
     if table and not hasattr(run.world, "picture"):
@@ -61,12 +63,12 @@ def portray(
         twin = twin_to_test(run, 0)
         scene = watch(twin, lambda: step_of_a_test(twin.cycle), LONGEST_TRAIL)
         with run.guard:  # a table in a class's body is this run's again
-            picture = scene.pictures[0 if scene.trails else scene.steps]
+            picture = scene.pictures[0 if scene.is_journey else scene.steps]
         draw(axes, picture)
         for line in scene.lines(scene.steps, trail_width(picture)):
             draw_line(axes, line, picture, order=0.5)
-        each = " on average" * (run.params.foragers > 1)
-        title += f"\nA test earns {scene.rewards[scene.steps]:.4g}{each} in {scene.steps:,} steps"
+        earned = f"{scene.rewards[scene.steps]:.4g}" + " on average" * (run.params.foragers > 1)
+        title += f"\nA test earns {earned} in {_count(scene.steps, 'step')}"
     else:
         draw(axes, picture)
     if table and (cells := state_cells(picture)):
@@ -76,6 +78,10 @@ def portray(
         if arrows:
             table.point(axes, cells)
     axes.set_title(title, fontsize=11, parse_math=False)
+
+
+def _count(number: int, thing: str) -> str:
+    return f"{number:,} {thing}{'s' * (number != 1)}"
 
 
 def trail_width(picture: Picture) -> float:

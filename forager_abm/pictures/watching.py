@@ -15,6 +15,7 @@ from forager_abm.figures import COLOURS
 
 LONGEST_TRAIL = 5000  # steps
 MOST_TRAILS = 20
+TAIL = 12  # steps of a trail that leads nowhere
 EVERY_STEP_UNTIL = 40  # after which the pictures grow ever further apart
 
 type Place = tuple[float, float]
@@ -25,6 +26,7 @@ class Scene:
     pictures: dict[int, Picture] = field(default_factory=dict)  # by the steps taken
     rewards: dict[int, float] = field(default_factory=dict)  # so far, as the foragers' mean
     trails: dict[int, list[Place]] = field(default_factory=dict)  # by forager
+    is_journey: bool = False  # it leads somewhere, so its trails are shown whole
 
     @property
     def steps(self) -> int:
@@ -32,10 +34,19 @@ class Scene:
 
     def lines(self, steps: int, width: float) -> list[Line]:
         """The trails as they were after so many steps."""
+        first = 0 if self.is_journey else max(0, steps - TAIL)
         return [
-            Line(trail[: steps + 1], f"{COLOURS[(2 + forager) % len(COLOURS)]}b0", width)
-            for forager, trail in self.trails.items()
+            Line(_broken(trail[first : steps + 1]), f"{COLOURS[(2 + n) % len(COLOURS)]}b0", width)
+            for n, trail in self.trails.items()
         ]
+
+
+def _broken(trail: list[Place]) -> list[Place]:
+    """With a gap at each leap, such as over the edge of a world that wraps round."""
+    points = np.reshape(trail, (-1, 2))
+    lengths = np.hypot(*np.diff(points, axis=0).T)
+    leaps = np.flatnonzero(lengths > 4 * np.median(lengths[lengths > 0])) if lengths.any() else []
+    return np.insert(points, np.array(leaps, int) + 1, np.nan, axis=0).tolist()
 
 
 def watch(run: Run, step: Callable[[], object], most_steps: float = math.inf) -> Scene:
@@ -56,6 +67,7 @@ def watch(run: Run, step: Callable[[], object], most_steps: float = math.inf) ->
                     ).items():
                         scene.trails.setdefault(forager, []).append(place)
                 if is_last:
+                    scene.is_journey = bool(scene.trails and (cells or run.env.terminated.any()))
                     return scene
                 step()
                 steps += 1
