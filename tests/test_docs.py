@@ -2,6 +2,7 @@
 
 import ast
 import re
+import shutil
 
 import nbclient
 import nbformat
@@ -17,6 +18,7 @@ pages = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
 @pages
 def test_the_code_runs_and_its_claims_hold(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    shutil.copytree(ROOT / "examples", "examples")
     code = "\n".join(re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), re.DOTALL))
     assert "assert" in code or page.parent.name != "lessons"
     exec(compile(code, page.name, "exec"), {"__name__": "lesson"})
