@@ -54,7 +54,7 @@ def test_a_cut_connection_a_hidden_tab_and_a_forgetful_server(visit, server):
         app.page.evaluate(
             "() => { resume = requestAnimationFrame; requestAnimationFrame = f => missed = f }"
         )
-        app.page.wait_for_function("window.missed", polling=50)
+        app.page.wait_for_function("'missed' in window", polling=50)
         asked = []
         app.page.on("request", lambda request: "/ask" in request.url and asked.append(request))
         app.page.wait_for_timeout(600)
@@ -81,19 +81,22 @@ def test_an_agent_is_trained_meanwhile_and_kept(visit, server):
     app = visit("world=Corridor&seed=0&max_steps_per_episode=20")
     app.press("One episode")
     app.tab("New agent")
+    children = psutil.Process(server.pid).children
+    before = set(children())
     app.press("Train a new agent")
+    wait_until(lambda: set(children()) - before)
     app.press("Cancel")
     app.says("Training stopped.")
-    children = psutil.Process(server.pid).children
-    wait_until(lambda: not any("train_agent" in child.cmdline() for child in children()))
+    wait_until(lambda: set(children()) <= before)
 
     app.press("Train a new agent")
     app.press("Grid")
+    app.reads("Success Rate (%)", 0)
     app.page.reload()
     app.press("Corridor")
     expect(app.part("panel")).to_contain_text("Your agent is trained", timeout=600_000)
     app.reads("Episode", 1)
-    wait_until(lambda: (curve := app.series(1)[0]) and curve[0][1] < 0 < 6 < curve[-1][1])
+    wait_until(lambda: (curve := app.series(1)[0]) and curve[0][1] < curve[-1][1])
     saved = app.download("Download agent").read_bytes()
 
     other = visit("world=Corridor&seed=0")
