@@ -6,13 +6,14 @@ python -m benchmarks.brains
 import statistics
 import time
 from functools import partial
+from itertools import product
 
 from benchmarks.engine import batch_run, open_field, report, update
 from benchmarks.plain_mesa import PlainModel
 from forager_abm import GridModel
 
 TABLES = ("expected-sarsa", "double-q", "sarsa-lambda", "q-lambda", "monte-carlo", "dyna-q+")
-ROUNDS = 5
+ROUNDS = 3
 
 
 def main() -> None:
@@ -22,14 +23,14 @@ def main() -> None:
             ours = partial(update, GridModel, brain=brain, episodes=episodes)
             report(f"{brain}, {episodes:,} episodes, an update", ours, port, ROUNDS)
 
-    # A forager that never finds the food keeps the most traces, so no map here lets it.
-    for brain in ("sarsa-lambda", "q-lambda"):
-        for steps in (200, 10_000):
-            lost = {"brain": brain, "episodes": 400_000 // steps, "max_steps_per_episode": steps}
-            small, large = (
-                partial(update, GridModel, map=open_field(n), **lost) for n in (120, 500)
-            )
-            report(f"{brain}, {steps:,} steps, 500 against 120 a side", large, small, ROUNDS)
+    for brain, side, limit in product(("sarsa-lambda", "q-lambda"), (100, 500), (200, 10_000)):
+        lost = {
+            "map": open_field(side),
+            "episodes": 400_000 // limit,
+            "max_steps_per_episode": limit,
+        }
+        ours = partial(update, GridModel, brain=brain, **lost)
+        report(f"{brain}, {side} a side, {limit:,} steps", ours, port, ROUNDS)
 
     steps, seconds = [], []
     for seed in range(101, 121):

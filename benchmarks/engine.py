@@ -19,33 +19,33 @@ ROUNDS = 7
 
 
 def seconds(work: Callable[[], object]) -> float:
-    began = time.perf_counter()
+    began = time.process_time()
     work()
-    return time.perf_counter() - began
+    return time.process_time() - began
 
 
 def batch_run(kind: type, seed: int) -> float:
     """Seconds for each cycle of a 500-episode run."""
-    began = time.perf_counter()
+    began = time.process_time()
     (row,) = mesa.batch_run(kind, {}, rng=[seed], max_steps=10**6, display_progress=False)
-    return (time.perf_counter() - began) / row["Step"]
+    return (time.process_time() - began) / row["Step"]
 
 
 def compiled_runs(seed: int) -> float:
     """The same for `run_episodes`, with the model's construction."""
-    began, cycles = time.perf_counter(), 0
+    began, cycles = time.process_time(), 0
     for number in range(100):
         model = GridModel(rng=100 * seed + number)
         model.run_episodes()
         cycles += model.steps
-    return (time.perf_counter() - began) / cycles
+    return (time.process_time() - began) / cycles
 
 
 def whole_steps(seed: int) -> float:
     """The same for stock `batch_run`, with a hundred episodes in each step."""
-    began, seeds = time.perf_counter(), range(50 * seed, 50 * seed + 50)
+    began, seeds = time.process_time(), range(50 * seed, 50 * seed + 50)
     mesa.batch_run(GridModel, {"episodes_per_step": 100}, rng=seeds, display_progress=False)
-    taken = time.perf_counter() - began
+    taken = time.process_time() - began
     models = [GridModel(rng=number) for number in seeds]
     for model in models:
         model.run_episodes()

@@ -15,7 +15,6 @@ from forager_abm.core.compiling import compiled, kernel
 from forager_abm.core.params.declaring import SHARE, Control
 from forager_abm.core.protocols import BrainSetup, Transition
 
-TRACE = np.dtype([("state", "i4"), ("action", "i4"), ("strength", "f8")], True)
 FADED = 1e-30  # so tiny, because among values that are all 0 the least credit shows the way
 MOST_TRACES = 1000  # beyond these the oldest is dropped
 
@@ -33,7 +32,9 @@ class WithTraces(TabularBrain):
     def __init__(self, setup: BrainSetup, trace_decay: TraceDecay = 0.9, **keywords: Any) -> None:
         super().__init__(setup, **keywords)
         self.trace_decay, paths = trace_decay, paths_followed(self, setup)
-        self.trace_lists = np.zeros((paths, MOST_TRACES), TRACE)  # the oldest first
+        # For each path, the oldest first: a move, as state * actions + action, and its trace.
+        self.trace_moves = np.zeros((paths, MOST_TRACES), np.uint64)
+        self.trace_strengths = np.zeros((paths, MOST_TRACES))
         self.trace_counts = np.zeros(paths, np.int64)
         self.has_ended = np.zeros(paths, np.bool_)
 
@@ -41,24 +42,23 @@ class WithTraces(TabularBrain):
         """The move just made has the usual update, and each earlier one a share of that."""
         super().update(transition, next_value)
         change, fade = self.new_value - self.old_value, self.gamma * self.trace_decay
-        path = transition.forager % len(self.trace_lists)
+        path = transition.forager % len(self.trace_counts)
+        moves, strengths = self.trace_moves[path], self.trace_strengths[path]
         count = 0 if self.has_ended[path] else int(self.trace_counts[path])
-        self.trace_counts[path] = pass_back(
-            self.q, self.trace_lists[path], count, transition.state, transition.action, change, fade
-        )
+        move = transition.state * self.q.shape[1] + transition.action
+        self.trace_counts[path] = pass_back(self.q, moves, strengths, count, move, change, fade)
         self.has_ended[path] = transition.terminated
 
     def cut_traces(self, forager: int) -> None:
-        self.trace_counts[forager % len(self.trace_lists)] = 0
+        self.trace_counts[forager % len(self.trace_counts)] = 0
 
     @property
     def traces(self) -> np.ndarray:
         """The book's table z, as it was in the last update. Of several foragers', the largest."""
-        table = np.zeros(self.q.shape)
-        for listed, count in zip(self.trace_lists, self.trace_counts, strict=True):
-            kept = listed[:count]
-            np.maximum.at(table, (kept["state"], kept["action"]), kept["strength"])
-        return table
+        table = np.zeros(self.q.size)
+        is_kept = np.arange(MOST_TRACES) < self.trace_counts[:, None]
+        np.maximum.at(table, self.trace_moves[is_kept], self.trace_strengths[is_kept])
+        return table.reshape(self.q.shape)
 
     def end_episode(self) -> None:
         super().end_episode()
@@ -83,25 +83,20 @@ class WithTraces(TabularBrain):
 @kernel
 def pass_back(
     q: np.ndarray,
-    traces: np.ndarray,
+    moves: np.ndarray,
+    strengths: np.ndarray,
     count: int,
-    state: int,
-    action: int,
+    move: int,
     change: float,
     fade: float,
 ) -> int:
     """z ← γ λ z and Q ← Q + α δ z, then z(s, a) ← 1. Gives how many traces are left."""
-    kept = 0
-    for index in range(int(count == len(traces)), count):
-        earlier, taken = traces[index]["state"], traces[index]["action"]
-        strength = fade * traces[index]["strength"]
-        if strength > FADED and (earlier != state or taken != action):
-            q[earlier, taken] += change * strength
-            note(traces[kept], earlier, taken, strength)
-            kept += 1
-    note(traces[kept], state, action, 1.0)
-    return kept + 1
-
-
-def note(trace: np.void, state: int, action: int, strength: float) -> None:
-    trace["state"], trace["action"], trace["strength"] = state, action, strength
+    values, latest, kept = q.reshape(-1), np.uint64(move), np.uint64(0)  # unsigned is quicker
+    for index in range(int(count == len(moves)), count):
+        earlier, strength = moves[index], fade * strengths[index]
+        if strength > FADED and earlier != latest:
+            values[earlier] += change * strength
+            moves[kept], strengths[kept] = earlier, strength
+            kept += np.uint64(1)
+    moves[kept], strengths[kept] = latest, 1.0
+    return int(np.int64(kept)) + 1
