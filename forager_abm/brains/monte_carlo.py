@@ -72,7 +72,7 @@ class MonteCarlo(TabularBrain):
     def explain(self, transition: Transition) -> list[str]:
         formula = "Q(s,a) ← Q(s,a) + α [G − Q(s,a)], where G is the return"
         if waiting := self.lengths[transition.forager % len(self.paths)]:
-            return [formula, f"No update until the episode ends. Moves noted so far: {waiting}."]
+            return [formula, f"Moves noted: {waiting}. They are learnt from as the episode closes."]
         new, old, total = number(self.new_value), term(self.old_value), term(self.last_return)
         return [
             formula,
