@@ -12,6 +12,7 @@ from forager_abm import ForagerModel, GridModel, PatchModel
 from forager_abm.brains.q_network import QNetwork
 from forager_abm.core.params.composing import run_params
 from forager_abm.core.protocols import Observation, Transition
+from tests.app_client import Client
 from tests.helpers import DOWN, LEFT, RIGHT, ROOT, UP, finished, stepped, trained
 
 TABLES = ["expected-sarsa", "double-q", "sarsa-lambda", "q-lambda", "monte-carlo", "dyna-q+"]
@@ -112,7 +113,9 @@ def test_softmax_picks_in_proportion():
     )
 
 
-def test_what_an_exploration_does_not_read_is_said_to_be_unused():
+def test_what_an_exploration_does_not_read_is_said_to_be_unused(forager):
+    errors = forager("run", "grid", "--temperature=2", "--episodes=1")[2]
+    assert "--temperature has no effect" in errors
     assert "epsilon-greedy" in run_params().unused()["temperature"]
     unused = run_params(exploration="softmax").unused()
     assert "softmax" in unused["epsilon"] and "temperature" not in unused
@@ -251,3 +254,10 @@ class TestEach:
             if step % 20 == 19:
                 learner.end_episode()
         assert learner.q[0, [RIGHT, LEFT]].max() < (-1.5 if brain == "dqn" else 0)
+
+    def test_the_page_explains_its_update_with_its_own_numbers(self, brain):
+        client = Client(f"seed=1&map=pirate&brain={brain}").until_stopped("episode")
+        assert not client.notice
+        learner = client.visit.page.session.driver.brain(0)
+        assert learner.new_value != 0 and f"{round(learner.new_value, 3):g}" in client.text
+        assert ("Traces" in client.use("Overlays").controls) == brain.endswith("lambda")

@@ -129,3 +129,13 @@ def test_a_networks_probabilities_and_memory():
     assert last.filter(like="prob_").tolist() == brain.probs[0].tolist()
     assert last.filter(like="memory_").tolist() == brain.memory(0).tolist()
     assert steps[steps.forager == 1].prob_0.isna().all()
+
+
+def test_continuous_actions_have_a_column_for_each_part_and_a_path():
+    model = ForagerModel(world="arena", episodes=1, rng=0)
+    model.record_steps()
+    last = stepped(model, 5).step_table.iloc[-1]
+    assert [last.action_0, last.action_1] == model.foragers_by_index[0].transition.action.tolist()
+    assert "state" not in last and "feature_12" in last
+    path = model.plot().axes[0].lines[-1].get_xydata()
+    assert np.allclose(path[-1], (9.5, 9.5), atol=0.6)

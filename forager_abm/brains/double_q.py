@@ -42,7 +42,7 @@ class DoubleQ(TabularBrain):
 
     def explain(self, transition: Transition) -> list[str]:
         one, other = ("Q₂", "Q₁") if self.updated else ("Q₁", "Q₂")
-        remark = f"A coin chose {one} to learn. The forager acts on the mean of Q₁ and Q₂."
+        remark = f"A coin chose {one} to learn. Q is the mean of Q₁ and Q₂."
         return bellman_lines(self, transition, remark, one, f"{other}(s′, argmax {one})")
 
     def state_dict(self) -> dict[str, Any]:

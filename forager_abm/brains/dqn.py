@@ -142,13 +142,13 @@ class DQN(ValueBrain):
         return table * self.unit
 
     def explain(self, transition: Transition) -> list[str]:
-        target, kept = transition.reward + self.gamma * self.next_value, self.replay.count
+        target = transition.reward + self.gamma * self.next_value
+        old, new = number(self.old_value), number(self.new_value)
         reward, ahead = term(transition.reward), term(self.next_value)
         return [
-            "target = r + γ max Q⁻(s′,·), where Q⁻ is an older copy of the network",
+            "target = r + γ max Q⁻(s′,·), by the older network Q⁻",
             f"{number(target)} = {reward} + {self.gamma:g} × {ahead}",
-            f"After {self.batch_size} replays from {kept} kept moves, Q(s,a) went from "
-            f"{number(self.old_value)} to {number(self.new_value)}.",
+            f"{self.batch_size} replays moved Q(s,a) from {old} to {new}.",
         ]
 
     @classmethod

@@ -8,6 +8,7 @@ from pydantic import Field
 
 from forager_abm.brains.choosing import CLOSED
 from forager_abm.brains.dyna_q import DynaQ
+from forager_abm.brains.explaining import bellman_lines
 from forager_abm.core.compiling import compiled
 from forager_abm.core.params.declaring import Control
 from forager_abm.core.protocols import BrainSetup, Transition
@@ -44,11 +45,10 @@ class DynaQPlus(DynaQ):
         return super().planned_reward(state, action) + bonus
 
     def explain(self, transition: Transition) -> list[str]:
-        *update, planning = super().explain(transition)
-        return [
-            *update,
-            f"{planning} Each gets {self.kappa:g} × √(steps since it was tried) extra.",
-        ]
+        remark = (
+            f"Then {self.planning_steps} replays, with a bonus of {self.kappa:g} √(steps untried)."
+        )
+        return bellman_lines(self, transition, remark)
 
     @classmethod
     def parameters_in_use(cls, params: Any) -> tuple[str, ...]:

@@ -72,12 +72,12 @@ class MonteCarlo(TabularBrain):
     def explain(self, transition: Transition) -> list[str]:
         formula = "Q(s,a) ← Q(s,a) + α [G − Q(s,a)], where G is the return"
         if waiting := self.lengths[transition.forager % len(self.paths)]:
-            return [formula, f"Moves noted: {waiting}. They are learnt from as the episode closes."]
+            return [formula, f"Moves noted for the episode's end: {waiting}."]
         new, old, total = number(self.new_value), term(self.old_value), term(self.last_return)
         return [
             formula,
             f"{new} ← {old} + {self.alpha:g} × [{total} − {old}]",
-            f"That is for the first of {self.last_length} moves. Each first visit has its own G.",
+            f"That was move 1 of {self.last_length}. Each has its own G.",
         ]
 
     def retune(self, fresh: Self, changed: set[str]) -> None:

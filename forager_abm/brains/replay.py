@@ -26,12 +26,8 @@ class Replay:
         self.added += 1
         return row
 
-    @property
-    def count(self) -> int:
-        return min(self.added, len(self.actions))
-
     def any_row(self, rng: np.random.Generator) -> int:
-        return below(self.count, rng)
+        return below(min(self.added, len(self.actions)), rng)
 
 
 def copy(source: np.ndarray, target: np.ndarray) -> None:

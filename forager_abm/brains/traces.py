@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import Field
 
-from forager_abm.brains.explaining import bellman_lines, number, term
+from forager_abm.brains.explaining import bellman_lines, term
 from forager_abm.brains.tabular import TabularBrain, paths_followed
 from forager_abm.core.compiling import compiled, kernel
 from forager_abm.core.params.declaring import SHARE, Control
@@ -66,14 +66,9 @@ class WithTraces(TabularBrain):
 
     def explain(self, transition: Transition) -> list[str]:
         earlier = self.trace_counts[transition.forager % len(self.trace_counts)] - 1
-        remark = (
-            f"Earlier moves with a trace z: {earlier}. Each gains z × "
-            f"{term(self.new_value - self.old_value)}, and z fades by γλ = "
-            f"{number(self.gamma * self.trace_decay)} a step."
-        )
-        return bellman_lines(
-            self, transition, remark if earlier > 0 else "No earlier move has a trace."
-        )
+        change = term(self.new_value - self.old_value)
+        remark = f"Earlier moves: {earlier}. Each gains its trace × {change}."
+        return bellman_lines(self, transition, remark if earlier > 0 else "No earlier traces.")
 
     @classmethod
     def parameters_in_use(cls, params: Any) -> tuple[str, ...]:

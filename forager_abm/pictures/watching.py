@@ -45,8 +45,8 @@ def _broken(trail: list[Place]) -> list[Place]:
     """With a gap at each leap, such as over the edge of a world that wraps round."""
     points = np.reshape(trail, (-1, 2))
     lengths = np.hypot(*np.diff(points, axis=0).T)
-    leaps = np.flatnonzero(lengths > 4 * np.median(lengths[lengths > 0])) if lengths.any() else []
-    return np.insert(points, np.array(leaps, int) + 1, np.nan, axis=0).tolist()
+    usual = np.median(lengths[lengths > 0]) if lengths.any() else 0
+    return np.insert(points, np.flatnonzero(lengths > 4 * usual) + 1, np.nan, axis=0).tolist()
 
 
 def watch(run: Run, step: Callable[[], object], most_steps: float = math.inf) -> Scene:

@@ -145,6 +145,8 @@ def from_link(query: str) -> Choices:
     pairs = parse_qsl(query.removeprefix("?"))
     carried = ("utm_", "fbclid", "gclid", "solara-")  # added by whatever carried the link
     given = {name: one for name, one in pairs if name != "was" and not name.startswith(carried)}
+    if "brain" in given:  # a + that was typed into a link arrives as a space
+        given["brain"] = given["brain"].replace(" ", "+")
     world = given.pop("world", next(iter(worlds())))
     if world not in worlds():
         raise ValueError(f"world must be one of {', '.join(worlds())}")
