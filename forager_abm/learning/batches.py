@@ -1,13 +1,10 @@
 """Hosts `ppo` and `recurrent`, which act step by step and learn a batch at a time."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
-import torch
 
 from forager_abm.core.checkpoints import Checkpoint
 from forager_abm.core.guarding import Guard
@@ -16,6 +13,7 @@ from forager_abm.learning.host import Host
 from forager_abm.learning.recorder import Recorder
 from forager_abm.learning.roster import Life
 from forager_abm.training.ppo import PPO, Experience
+from forager_abm.training.threads import inside_a_model
 
 STEPS_TO_HALF_PACE, SLOWEST_PACE = 30_000, 0.1
 
@@ -23,7 +21,7 @@ STEPS_TO_HALF_PACE, SLOWEST_PACE = 30_000, 0.1
 class BatchHost(Host):
     def __init__(self, cls: type, setup: BrainSetup, guard: Guard) -> None:
         self.settings = setup.params.checked
-        with one_thread(), torch.random.fork_rng([]):  # the model's own draws are left alone
+        with inside_a_model():
             self.trainer = PPO(self.settings, setup.features, setup.actions, setup.rng)
         super().__init__(cls, setup, guard)
 
@@ -48,21 +46,10 @@ class BatchHost(Host):
             return
         recorder = self.in_python()
         experience = experience_of(recorder, self.settings.sequence_length)
-        with one_thread(), torch.enable_grad():
+        with inside_a_model():
             self.trainer.learn(experience, share_left(recorder.scales.count))
         recorder.actor.policy.load(self.trainer.weights())
         recorder.begin_batch()
-
-
-@contextmanager
-def one_thread() -> Iterator[None]:
-    """More only slow a small network down, and would change its sums."""
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
-    try:
-        yield
-    finally:
-        torch.set_num_threads(threads)
 
 
 def share_left(steps: int) -> float:

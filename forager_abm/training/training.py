@@ -2,8 +2,8 @@
 
 import time
 import warnings
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -24,6 +24,7 @@ from forager_abm.files import PathLike, sole_writer, write_text
 from forager_abm.training.params import training_class
 from forager_abm.training.resuming import find_unfinished
 from forager_abm.training.snapshots import restore_snapshot, take_snapshot
+from forager_abm.training.threads import threads
 from forager_abm.training.trainer import Trainer
 from forager_abm.training.verdict import NotLearntWarning, shortfall
 
@@ -68,7 +69,7 @@ def train(
     training = training_class(world).of(settings)
     folder = None if out is None else Path(out)
     chosen_device = _choose_device(device)
-    with sole_writer(folder, folder=True) if folder else nullcontext(), _threads(training.threads):
+    with sole_writer(folder, folder=True) if folder else nullcontext(), threads(training.threads):
         unfinished = None
         if folder:
             training, unfinished = find_unfinished(folder, training, settings, seed, force)
@@ -152,13 +153,3 @@ def _choose_device(name: str | None) -> torch.device:
         warnings.warn(f"{problem}. Training on the CPU instead", stacklevel=3)
         return torch.device("cpu")
     return device
-
-
-@contextmanager
-def _threads(count: int) -> Iterator[None]:
-    before = torch.get_num_threads()
-    torch.set_num_threads(count or before)
-    try:
-        yield
-    finally:
-        torch.set_num_threads(before)
