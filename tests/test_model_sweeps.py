@@ -191,6 +191,11 @@ def test_mistakes_are_refused_before_any_run(walk, text, cause):
     assert status and cause in err and not Path("s.csv.partial").exists()
 
 
+def test_a_number_in_quotes_is_a_number_where_one_is_declared():
+    spec = {"model": examples.Schelling, "steps": 0}
+    assert sweep(spec, fixed={"width": "3", "density": "1"}, progress=False).population[0] == 60
+
+
 class Unseeded(mesa.Model):
     def __init__(self):
         super().__init__()

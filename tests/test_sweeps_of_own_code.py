@@ -43,7 +43,7 @@ class Swamp(Grid):
         rewards, terminated = super().step(actions)
         return rewards - self.depth * (self.terrain[self.cells] == ord("M")), terminated
 """
-exec(LEAKY)  # as a notebook's cell would
+exec(LEAKY, NOTEBOOK := {"__name__": "__main__"})
 SLOW = {"episodes": 3, "max_steps_per_episode": 1_000_000}  # so workers start at once
 CORRIDOR = f"{ROOT / 'examples/corridor.py'}:Corridor"
 
@@ -57,7 +57,7 @@ class Counting(mesa.Model):
 
 
 SIZES = [0.5]
-BRAINS = {"brain": ["brain.py:Leaky", globals()["Leaky"]], "boldness": [0.5, 2.0]}
+BRAINS = {"brain": ["brain.py:Leaky", NOTEBOOK["Leaky"]], "boldness": [0.5, 2.0]}
 SWEEPS = {
     "swamp": {
         "world": "swamp.py:Swamp",
@@ -92,13 +92,23 @@ def test_each_run_starts_afresh_and_equals_a_direct_one(swept):
     rows = swept("swamp", workers=1)
     assert (random.getstate(), np.random.get_state()[1].tolist()) == states  # noqa: NPY002
     assert rows.mean_reward[:8].tolist() == rows.mean_reward[8:].tolist()
-    assert rows.mean_reward.nunique() > 4 and not globals()["TRIED"].any()
+    assert rows.mean_reward.nunique() > 4 and not NOTEBOOK["TRIED"].any()
     for row in rows[:8].itertuples():
         own = {"brain": row.brain, "boldness": row.boldness, "depth": row.depth, "rng": row.seed}
         model = ForagerModel(world="swamp.py:Swamp", map="mud.txt", **SLOW, **own)
         assert trained(model).history.reward.mean() == row.mean_reward
     assert swept("counting").total.between(0.5, 2.5).all() and SIZES == [0.5]
     pd.testing.assert_frame_equal(swept("swamp", workers=2), rows)
+
+
+def test_a_table_that_a_file_draws_at_random_is_always_the_same(tmp_path):
+    text = "import numpy as np\nclass B:\n    q = np.random.random((100, 4))\n"
+    text += "    def act(self, observation): return self.q[observation.state].argmax()\n"
+    tables = []
+    for name in "ab":
+        (tmp_path / f"{name}.py").write_text(text)
+        tables.append(ForagerModel(world="grid", brain=f"{tmp_path / name}.py:B").q_table())
+    assert tables[0].equals(tables[1])
 
 
 def test_dask_with_no_shared_disk(swept, tmp_path):

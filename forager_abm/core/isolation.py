@@ -89,6 +89,13 @@ def restore(classes: Iterable[type]) -> None:
         pass
 
 
+def seeded(seed: int) -> AbstractContextManager[None]:
+    """Inside, the global generators begin from this seed. Outside, they are as they were."""
+    isolation = Isolation((), seed)
+    isolation.may_draw = isolation.is_needed = True
+    return isolation.entered()
+
+
 class Isolation:
     def __init__(self, classes: Iterable[type], seed: int) -> None:
         self.classes, self.seed = list(classes), seed

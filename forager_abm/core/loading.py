@@ -122,10 +122,13 @@ def _class_of(given: Any, role: str) -> type:
 
 @lru_cache(maxsize=256)
 def _run_file(path: str, source: str) -> ModuleType:
+    from forager_abm.core.isolation import seeded
+
     module = ModuleType(USER_MODULE + sha256((path + source).encode()).hexdigest()[:12])
     module.__file__ = str(Path(path).resolve())
     sys.modules[module.__name__] = module  # dataclasses look their module up there
-    exec(compile(source, path, "exec"), vars(module))
+    with seeded(0):  # so a table that the file draws at random is the same in every process
+        exec(compile(source, path, "exec"), vars(module))
     return module
 
 

@@ -18,6 +18,8 @@ from contextlib import suppress
 from importlib import import_module
 from typing import IO, Any
 
+from tqdm import tqdm
+
 from forager_abm.core.blaming import PACKAGE
 
 _one_at_a_time = threading.RLock()
@@ -79,6 +81,7 @@ def _cause_of_death(last_words: bytes, status: int, timeout: float | None) -> st
 def follow_parent(parent: int) -> None:
     """Leave Ctrl-C to the sweep, and never outlive it."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    tqdm.set_lock(threading.RLock())  # its own is a semaphore, which a killed process leaks
 
     def watch() -> None:
         while os.getppid() == parent:

@@ -6,7 +6,7 @@ import runpy
 import sys
 import traceback
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any, get_args, get_type_hints
@@ -15,7 +15,7 @@ import mesa
 from mesa.experimental.scenarios import Scenario
 
 from forager_abm.core.blaming import UserCodeError
-from forager_abm.core.isolation import Isolation
+from forager_abm.core.isolation import seeded
 from forager_abm.core.loading import MAX_SOURCE_BYTES, USER_MODULE, names_a_file
 from forager_abm.core.model import ForagerModel
 from forager_abm.files import read_text
@@ -36,7 +36,7 @@ def find_model(given: Any, folder: Path) -> tuple[Any, list[str]]:
         if is_file := names_a_file(given):
             sources.append(read_text(place := find(place, folder), MAX_SOURCE_BYTES))
         try:
-            with _importing_from(Path(place).parent if is_file else folder) as beside:
+            with _importing_from(Path(place).parent if is_file else folder) as beside, seeded(0):
                 members: Any = (
                     runpy.run_path(place, run_name=USER_MODULE) if is_file else resolve_name(place)
                 )
@@ -71,10 +71,8 @@ def _importing_from(folder: Path) -> Iterator[list[str]]:
 @contextmanager
 def guarded(model: type, seed: int) -> Iterator[None]:
     """Seeds the global generators of `random`, NumPy and torch, and says where a fault arose."""
-    isolation = Isolation((), seed)
-    isolation.may_draw = isolation.is_needed = True
     try:
-        with isolation.entered():
+        with seeded(seed):
             yield
     except (MemoryError, UserCodeError):
         raise
@@ -141,11 +139,19 @@ class Maker:
                 self.kinds[name] = _kind(hints.get(name), values[name])
 
     def make(self, values: dict[str, Any], seed: int) -> Any:
+        values = {name: self._as_declared(name, value) for name, value in values.items()}
         keywords = values | ({self.seed_name: seed} if self.seed_name else {})
         if self.takes_scenario:
             inside = {name: keywords.pop(name) for name in values if name not in self.keywords}
             keywords["scenario"] = self.scenario(rng=seed, **copy.deepcopy(self.defaults) | inside)
         return self.model(**keywords)
+
+    def _as_declared(self, name: str, value: Any) -> Any:
+        """A number in quotes is a number, where the model asks for one."""
+        if isinstance(value, str) and (kind := self.kinds.get(name)):
+            with suppress(ValueError):
+                return kind(value)
+        return value
 
 
 def _keywords(model: Any) -> tuple[dict[str, inspect.Parameter], bool]:

@@ -77,6 +77,8 @@ class OwnCode:
 
 
 def is_users(module_name: str) -> bool:
+    if module_name == "__main__":  # a script or notebook, though a worker has another by that name
+        return True
     file = getattr(sys.modules.get(module_name), "__file__", None) or ""
     return module_name.partition(".")[0] not in NOT_USERS and "-packages" not in file
 
