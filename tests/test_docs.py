@@ -60,7 +60,7 @@ def test_imports_run_down_the_architecture_pages_table():
     depth = {name: depth for depth, names in enumerate(rows) for name in names}
     for file in (ROOT / "forager_abm").rglob("*.py"):
         part = file.relative_to(ROOT / "forager_abm").parts[0].removesuffix(".py")
-        if part == "worlds" and file.name.startswith("page"):
+        if part == "worlds" and file.name.startswith(("page", "map_page", "map_editor")):
             continue  # a world's part of the app
         nodes = [] if part.startswith("__") else ast.walk(ast.parse(file.read_text("utf-8")))
         for node in nodes:
