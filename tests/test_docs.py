@@ -2,6 +2,7 @@
 
 import ast
 import re
+import shutil
 
 import nbclient
 import nbformat
@@ -17,6 +18,7 @@ pages = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
 @pages
 def test_the_code_runs_and_its_claims_hold(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    shutil.copytree(ROOT / "examples", "examples")
     code = "\n".join(re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), re.DOTALL))
     assert "assert" in code or page.parent.name != "lessons"
     exec(compile(code, page.name, "exec"), {"__name__": "lesson"})
@@ -58,7 +60,7 @@ def test_imports_run_down_the_architecture_pages_table():
     depth = {name: depth for depth, names in enumerate(rows) for name in names}
     for file in (ROOT / "forager_abm").rglob("*.py"):
         part = file.relative_to(ROOT / "forager_abm").parts[0].removesuffix(".py")
-        if part == "worlds" and file.name.startswith("page"):
+        if part == "worlds" and file.name.startswith(("page", "map_page", "map_editor")):
             continue  # a world's part of the app
         nodes = [] if part.startswith("__") else ast.walk(ast.parse(file.read_text("utf-8")))
         for node in nodes:
