@@ -1,3 +1,4 @@
+import psutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
@@ -21,6 +22,8 @@ def server():
     command = "solara", "run", "app.py", "--production", "--no-check-version", "--host=127.0.0.1"
     worlds = f"grid,{ROOT / 'tests/app_worlds.py'}:Corridor"
     with serve(*command, FORAGER_BRAINS=OWN_BRAIN, FORAGER_WORLDS=worlds) as server:
+        (compiling,) = psutil.Process(server.pid).children()
+        compiling.kill()  # the tests need few of the brains compiled
         yield server
 
 

@@ -52,7 +52,7 @@ def test_gamas_experiment_from_the_first_step_to_the_test(visit):
     app.reads("Episode", 500)
 
 
-def test_overlays_and_comparing(visit):
+def test_overlays_comparing_and_editing(visit):
     app = visit("seed=0&episodes=200")
     app.finish(200)
     app.tab("Overlays")
@@ -72,10 +72,6 @@ def test_overlays_and_comparing(visit):
     app.says("optimum 18", "charts")
     assert not app.out_of_view()
 
-
-def test_editing_with_the_mouse(visit):
-    app = visit()
-    app.press("Step")
     app.tab("Edit map")
     app.drag((1, 7), (9, 7))
     app.drag((9, 9), (0, 9))
@@ -94,7 +90,7 @@ def test_editing_with_the_mouse(visit):
     assert not app.out_of_view()
 
 
-def test_typing_and_sliding(visit):
+def test_typing_and_sliding_and_then_your_turn(visit):
     app = visit()
     app.control("Initial Epsilon (ε)").press("Home")
     app.reads("Epsilon", 0)
@@ -108,9 +104,6 @@ def test_typing_and_sliding(visit):
     expect(app.part("notice")).to_be_hidden()
     app.finish(5000)
 
-
-def test_your_turn_after_using_a_menu(visit):
-    app = visit()
     app.tab("Your turn")
     app.control("Map").focus()
     app.pick("Map", "pirate")

@@ -25,8 +25,8 @@ def test_reload_back_and_forward(visit):
     app.reads("Episode", 500)
     assert app.number("Last Episode Reward") == best
 
-    app.press("Patches")
-    app.reads("Cue Noise", 0.6)
+    app.press("Arena")
+    app.reads("Arrived", "0 of 1")
     app.page.go_back()
     app.reads("Episode", 500)
     app.page.go_back()

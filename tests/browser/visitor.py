@@ -32,12 +32,17 @@ class Visitor:
         self.page, self.faults, origin = page, [], url.split("/")[2]
         page.on("pageerror", lambda error: self.faults.append(error))
         page.on("request", lambda asked: origin in asked.url or self.faults.append(asked.url))
-        self.address = url.partition("?")[0]
-        self.follow(url.partition("?")[2])
+        page.goto(url)
+        expect(self.monitor("Episode")).to_be_visible()
 
     def follow(self, query):
-        self.page.goto(f"{self.address}?{query}")
-        expect(self.monitor("Episode")).to_be_visible()
+        """Go to an address, as Back does: without loading Solara again, which takes a second."""
+        script = """query => {
+            history.pushState(null, '', `?${query}`);
+            dispatchEvent(new PopStateEvent('popstate'));
+        }"""
+        self.page.evaluate(script, query)
+        self.page.wait_for_function("history.state")
 
     def monitor(self, name):
         return self.page.locator(f'[aria-label="{name}"]')

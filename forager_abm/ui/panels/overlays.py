@@ -35,7 +35,7 @@ SHADINGS = {
 class Overlays(Panel):
     title = "Overlays"
     pointer = "hover"
-    shading: str | None = "Heatmap"
+    chosen_shading: str | None = "Heatmap"
     arrows = path = False
     pointed: Point | None = None
     _has_cells: bool | None = None
@@ -50,6 +50,12 @@ class Overlays(Panel):
         q = driver.table(forager)
         array: Any = q if name == "q" else getattr(driver.brain(forager), name, None)
         return array if q is not None and np.shape(array) == q.shape else None
+
+    @property
+    def shading(self) -> str | None:
+        """The heatmap stands in for a shading that this brain lacks."""
+        name = self.chosen_shading
+        return "Heatmap" if name and self._array(SHADINGS[name].array) is None else name
 
     def rows(self) -> Rows:
         driver, view, has_table = (
@@ -82,7 +88,7 @@ class Overlays(Panel):
         return widgets.toggle(label, getattr(self, name), partial(setattr, self, name))
 
     def _shade(self, name: str, on: bool) -> None:
-        self.shading = name if on else None
+        self.chosen_shading = name if on else None
 
     def point(self, points: list[Point], lifted: bool) -> None:
         self.pointed = points[-1] if points else None
