@@ -15,7 +15,7 @@ from matplotlib.transforms import Affine2D
 from forager_abm.core.picture import Cells, Disc, Line, Picture, Rect, Shape, Text
 
 LONGER_SIDE = 480  # pixels
-MOST_RULED_CELLS = 60  # across. More would be all lines
+MOST_RULED_CELLS = 60  # across. More would be all lines, so they get only an outline
 
 
 def picture_of(env: Any) -> Picture:
@@ -62,11 +62,11 @@ def _draw_shape(axes: Axes, shape: Shape, order: int) -> None:
             height, width = shape.codes.shape
             image = colors.to_rgba_array(list(shape.palette))[shape.codes]
             axes.imshow(image, extent=(0, width, height, 0), interpolation="nearest", zorder=order)
-            if max(width, height) <= MOST_RULED_CELLS:
-                rules = [[(x, 0), (x, height)] for x in range(width + 1)]
-                rules += [[(0, y), (width, y)] for y in range(height + 1)]
-                look = {"color": "#00000028", "lw": 0.7, "clip_on": False, "zorder": order + 0.1}
-                axes.add_collection(LineCollection(rules, **look), autolim=False)  # type: ignore[arg-type]
+            across, down = (1, 1) if max(width, height) <= MOST_RULED_CELLS else (width, height)
+            rules = [[(x, 0), (x, height)] for x in range(0, width + 1, across)]
+            rules += [[(0, y), (width, y)] for y in range(0, height + 1, down)]
+            look = {"color": "#00000028", "lw": 0.7, "clip_on": False, "zorder": order + 0.1}
+            axes.add_collection(LineCollection(rules, **look), autolim=False)  # type: ignore[arg-type]
             return
         case Rect():
             patch: patches.Patch = patches.Rectangle((shape.x, shape.y), shape.width, shape.height)

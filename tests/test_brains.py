@@ -182,7 +182,7 @@ def test_only_dyna_q_plus_finds_the_shortcut():
 
 
 def test_dqn_finds_the_shortest_path():
-    models = (trained(GridModel(brain="dqn", episodes=150, rng=seed)) for seed in range(10))
+    models = (trained(GridModel(brain="dqn", episodes=100, rng=seed)) for seed in range(10))
     assert sum(model.test_episode().steps[0] == 18 for model in models) >= 9
 
 
@@ -205,6 +205,13 @@ def test_the_networks_steps_are_torchs():
         optimizer.step()
     assert np.allclose(ours.first.weights, first.detach(), atol=1e-4)
     assert np.allclose(ours.second.weights, second.detach(), atol=1e-4)
+
+
+def test_a_saved_network_brings_its_size(tmp_path):
+    stepped(GridModel(brain="dqn", hidden_units=5), 3).save_brain(tmp_path / "small")
+    assert GridModel(checkpoint=tmp_path / "small").hidden_units == 5
+    with pytest.raises(ValueError, match="hidden_units 5"):
+        GridModel(checkpoint=tmp_path / "small", hidden_units=6)
 
 
 def test_dqn_refuses_a_memory_past_its_limit():

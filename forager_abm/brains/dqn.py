@@ -7,7 +7,7 @@ from pydantic import Field
 
 from forager_abm.brains.choosing import CLOSED, greedy
 from forager_abm.brains.explaining import number, term
-from forager_abm.brains.q_network import QNetwork, forward_each
+from forager_abm.brains.q_network import QNetwork, tabulate
 from forager_abm.brains.replay import Replay, copy
 from forager_abm.brains.value_based import ValueBrain
 from forager_abm.core.compiling import compiled
@@ -52,6 +52,7 @@ class DQN(ValueBrain):
     """
 
     needs = ("features", "discrete")
+    saved_with = ("hidden_units",)
 
     def __init__(
         self,
@@ -74,6 +75,7 @@ class DQN(ValueBrain):
         self.sensed = np.zeros((setup.foragers, setup.features))  # when each forager last acted
         self.sights = np.zeros((setup.states, setup.features))  # in each state, when last there
         self.is_seen = np.zeros(setup.states, np.bool_)
+        self.table = np.zeros((setup.states, setup.actions))
 
     def act(self, observation: Observation) -> int:
         sensed = self.sensed[observation.forager]
@@ -135,11 +137,11 @@ class DQN(ValueBrain):
     @property
     def q(self) -> np.ndarray:
         """A table to look at: the network's values for each state that it has been in."""
-        table, network = np.zeros(self.visits.shape), self.network
-        forward_each(
-            network.first.weights, network.second.weights, self.sights, self.is_seen, table
+        first, second = self.network.first.weights, self.network.second.weights
+        tabulate(
+            first, second, self.unit, self.sights, self.is_seen, self.network.hidden, self.table
         )
-        return table * self.unit
+        return self.table
 
     def explain(self, transition: Transition) -> list[str]:
         target = transition.reward + self.gamma * self.next_value

@@ -72,17 +72,20 @@ def forward(
 
 
 @kernel
-def forward_each(
+def tabulate(
     first: np.ndarray,
     second: np.ndarray,
+    scale: float,
     inputs: np.ndarray,
     wanted: np.ndarray,
-    outputs: np.ndarray,
+    hidden: np.ndarray,
+    table: np.ndarray,
 ) -> None:
-    hidden = np.empty(first.shape[1])
     for row in range(len(inputs)):
         if wanted[row]:
-            forward(first, second, inputs[row], hidden, outputs[row])
+            forward(first, second, inputs[row], hidden, table[row])
+            for action in range(table.shape[1]):
+                table[row, action] *= scale
 
 
 @kernel

@@ -1,13 +1,15 @@
 """A movie of a run: its first, middle and final episodes, played side by side."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+from matplotlib.artist import Artist
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from PIL import Image
 
-from forager_abm.core.picture import state_cells
+from forager_abm.core.picture import Picture, state_cells
 from forager_abm.core.run import Run
 from forager_abm.drawing import draw, draw_line
 from forager_abm.files import PathLike, atomically, check_suffix, sole_writer
@@ -78,7 +80,9 @@ class Panel:
         self.canvas = FigureCanvasAgg(Figure((across / 100, down / 100), dpi=100))
         box = MARGIN / across, MARGIN / down, 1 - 2 * MARGIN / across, inner[1] / down
         self.axes = self.canvas.figure.add_axes(box)
+        self.caption = self.axes.set_title("", fontsize=10, y=1, pad=4)
         self.shown = -1
+        self.ground: tuple[np.ndarray | None, Any] | None = None  # its cells, and its pixels
 
     def at(self, step: int) -> np.ndarray:
         step = max(moment for moment in self.scene.pictures if moment <= step)
@@ -87,18 +91,39 @@ class Panel:
         return np.asarray(self.canvas.buffer_rgba())[..., :3]
 
     def _draw(self, step: int) -> None:
-        axes, picture, self.shown = self.axes, self.scene.pictures[step], step
-        for artist in [*axes.images, *axes.collections, *axes.lines, *axes.patches]:
-            artist.remove()
-        draw(axes, picture)
-        if self.table and (cells := state_cells(picture)):
-            self.table.shade(axes, cells, *self.scale)
-            self.table.point(axes, cells)
+        picture, self.shown = self.scene.pictures[step], step
+        cells = state_cells(picture)
+        codes = cells.codes if cells else None
+        if not self.ground or not np.array_equal(self.ground[0], codes):  # type: ignore[arg-type]
+            self.ground = codes, self._draw_ground(picture)
+        self.canvas.restore_region(self.ground[1])
+
+        draw(self.axes, picture._replace(shapes=picture.shapes[bool(cells) :]))
         for line in self.scene.lines(step, 0.6 * trail_width(picture)):
-            draw_line(axes, line, picture, order=0.5)
+            draw_line(self.axes, line, picture, order=-1 if cells else 0.5)
+        for artist in self._shapes():
+            self.axes.draw_artist(artist)
+            artist.remove()
         caption = f"Episode {self.episode:,}\nstep {step:,}, reward {self.scene.rewards[step]:.4g}"
-        axes.set_title(caption, fontsize=10, y=1, pad=4)
+        self.caption.set_text(caption)
+        self.axes.draw_artist(self.caption)
+
+    def _draw_ground(self, picture: Picture) -> Any:
+        """The cells and the values are slow to draw, and seldom change."""
+        cells = state_cells(picture)
+        draw(self.axes, picture._replace(shapes=[cells] if cells else []))
+        if self.table and cells:
+            self.table.shade(self.axes, cells, *self.scale)
+            self.table.point(self.axes, cells)
+        self.caption.set_text("")
         self.canvas.draw()
+        for artist in self._shapes():
+            artist.remove()
+        return self.canvas.copy_from_bbox(self.canvas.figure.bbox)
+
+    def _shapes(self) -> list[Artist]:
+        shapes = *self.axes.images, *self.axes.collections, *self.axes.lines, *self.axes.patches
+        return sorted(shapes, key=Artist.get_zorder)
 
 
 def replay(run: Run, path: PathLike, force: bool) -> None:

@@ -123,7 +123,12 @@ def run_params(world: Any = names.DEFAULT_WORLD, /, **given: Any) -> RunParams:
     classes = {kind: find_brain(kind, world) for kind in _hashable(kinds)}
     kind = params_class(world, RunParams, tuple(classes.values()))
     _refuse_unclear_defaults(kind, given)
-    brought = kind.from_checkpoint(saved.settings["params"]) if saved else {}
+    theirs = saved.settings["params"] if saved else {}
+    brought = kind.from_checkpoint(theirs) if saved else {}
+    for brain in classes.values():  # such as a network's size
+        brought |= {
+            name: theirs[name] for name in getattr(brain, "saved_with", ()) if name in theirs
+        }
     if saved and not saved.is_table and _company_of(saved) > 1:
         brought["foragers"] = _company_of(saved)
     params = kind.of(given | {"brain": tuple(kinds)}, brought)
