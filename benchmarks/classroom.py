@@ -145,6 +145,17 @@ def attend(port: int, count: int, seconds: float, start_at: float) -> tuple[list
     return [player.updates / seconds for player in players], clicks, loading
 
 
+def warm_up(server: Server) -> None:
+    """Compile what the class uses, rather than wait for the server to compile everything."""
+    for compiling in psutil.Process(server.pid).children():
+        compiling.kill()
+    for world in ("grid", "patches"):
+        visitor = Visitor(server.port, world)
+        visitor.ask("finish")
+        while "again" in visitor.ask("look"):
+            pass
+
+
 def press(page: Page, name: str) -> None:
     page.get_by_role("button", name=name, exact=True).click()
 
@@ -191,8 +202,7 @@ def main(visitors: int = 30, seconds: float = 20, hour: bool = True) -> None:
     with ProcessPoolExecutor(1) as pool, serve() as server:
         pool.submit(int).result()  # the process starts before the browser's threads do
         process = psutil.Process(server.pid)
-        while any(child.status() != psutil.STATUS_ZOMBIE for child in process.children()):
-            time.sleep(0.5)  # it is compiling the brains
+        warm_up(server)
         with sync_playwright() as playwright, chromium(playwright) as browser:
             page = browser.new_page(viewport={"width": 1366, "height": 768})
             print(f"Load on {os.cpu_count()} cores beforehand: {psutil.getloadavg()[0]:.1f}")

@@ -103,6 +103,7 @@ export class Board {
   take(reply, request) {
     const { find, transport } = this;
     const { heading, status, ground, legend, charts, console } = reply.parts;
+    if (heading && heading.run !== request.run && request.do !== "open") transport.pause();
     if (heading) this.showHeading(heading);
     if (status) this.showStatus(status);
     if (ground) this.picture.setGround(ground);
@@ -126,10 +127,7 @@ export class Board {
 
   /** @param {Heading} heading */
   showHeading(heading) {
-    if (heading.run !== this.parts.heading?.run) {
-      this.transport.pause();
-      this.picture.places = [];
-    }
+    if (heading.run !== this.parts.heading?.run) this.picture.places = [];
     this.transport.offer(heading);
     setText(this.find("about-title"), heading.title);
     this.find("about-text").replaceChildren(...heading.about.map((text) => element("p", {}, text)));

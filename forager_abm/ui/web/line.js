@@ -68,8 +68,8 @@ export class Line {
       } else if ("waiting" in reply) {
         this.listener.troubled(reply.waiting);
       } else if ("forgotten" in reply) {
-        await this.exchange(this.listener.reopening());
-        return undefined;
+        const reopened = await this.exchange(this.listener.reopening());
+        return reopened?.parts.heading && this.exchange(asked);
       } else {
         this.take(reply, request);
         return reply;
