@@ -217,10 +217,11 @@ def test_a_test_is_greedy_and_learns_nothing():
 
 
 def test_history_has_stretches_until_there_are_episodes():
-    learner = Learner("q-learning", 2)
-    for _ in range(100_150):
-        learner.act(0, 0)
-        learner.reward(0, 0.5)
+    learner = Learner("q-learning", 2, epsilon_decay=0.9)
+    with pytest.warns(UserWarning, match="only at end_episode"):
+        for _ in range(100_150):
+            learner.act(0, 0)
+            learner.reward(0, 0.5)
     history = learner.history
     assert len(history) == 501 and history.total_decisions.iloc[-1] == 100_150
     assert set(history.reward_per_decision) == {0.5}
@@ -265,6 +266,16 @@ def test_a_class_of_ones_own_is_given_vectors_as_features():
     assert (first.features.tolist(), move.next_features.tolist()) == ([0.5, 1], [2, 3])
 
 
+class Linear:
+    def act(self, observation):
+        return int(observation.features.sum() > 2)
+
+
+def test_a_class_that_reads_features_gets_them_from_a_tuple():
+    learner = Learner(Linear, 2)
+    assert [learner.act(0, seen) for seen in [(1, 1), (1, 2)]] == [0, 1]
+
+
 def test_lists_and_arrays_of_whole_numbers_are_states():
     learner = exact()
     for state in (1, 2), [1, 2], np.array([1, 2]), (np.int8(1), 2), (0.5, "half"):
@@ -284,7 +295,7 @@ def acted(learner):
         (lambda: acted(exact()).reward("ann", np.nan), "finite number"),
         (lambda: acted(exact()).reward("ann", "1"), "finite number"),
         (lambda: exact().act(0, np.array([0.1, 0.2])), "vector of floats.*use a network"),
-        (lambda: exact().act(0, [1, 0.2]), "vector of floats"),
+        (lambda: Learner(OWN_BRAIN, 2).act(0, [1, 0.2]), "vector of floats"),
         (lambda: exact().act(0, (1, (np.nan,))), "holds NaN"),
         (lambda: exact().act(0, {"x": 1}), "hashable, such as a tuple, not a dict"),
         (lambda: [one.act(0, (n / 7,)) for one in [exact()] for n in range(2000)], "hardly ever"),

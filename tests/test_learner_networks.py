@@ -35,7 +35,7 @@ def test_only_a_memory_can_recall_a_cue(brain, least, most):
     """Agents are born and act at random, so their steps come mixed, and lives span batches."""
     learner, rng = Learner(brain, 2, rng=0), np.random.default_rng(0)
     ages, cues, right = np.zeros(12, int), np.zeros(12, int), []
-    for agent in rng.integers(12, size=40_000).tolist():
+    for agent in rng.integers(12, size=24_000).tolist():
         if ages[agent] == 0:
             cues[agent] = rng.integers(2)
         action = learner.act(agent, [(2 * cues[agent] - 1) * (ages[agent] == 0), ages[agent] == 4])

@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 
 from forager_abm import Learner
+from tests.helpers import ROOT
 from tests.test_learner import TABLES, exact, plain, values
 
 
@@ -58,7 +59,7 @@ CASES = {name: (plain(name), {}) for name in TABLES} | {
     "compiled": ("q-learning", {"alpha": 0.3}),
     "one each": (plain("sarsa"), {"shared": False}),
     "own": (Homespun, {"keep": 3}),
-    "dqn": ("dqn", {}),
+    "dqn": (plain("dqn"), {"batch_size": 2}),
     "ppo": ("ppo", SMALL),
     "recurrent": ("recurrent", SMALL),
 }
@@ -78,6 +79,16 @@ def test_it_carries_on_exactly_in_the_middle_of_a_model(case, tmp_path):
         model.run_until(70)
     assert whole.actions == broken.actions != other.actions
     assert whole.learner.history.equals(broken.learner.history)
+
+
+@pytest.mark.parametrize("brain", ["q-learning", "ppo"])
+def test_a_learner_saved_in_format_1_still_knows_what_it_did(brain):
+    """Each was paid for telling an odd place from an even one. Never remake these files."""
+    learner = Learner.load(ROOT / "tests/released" / f"learner-{brain}")
+    assert learner.history.decisions.sum() == 3000
+    learner.learning = False
+    right = [learner.act(0, [place % 2, 1], [0, 1]) == place % 2 for place in range(100)]
+    assert sum(right) >= 95
 
 
 def test_a_model_is_copied_with_its_learner():

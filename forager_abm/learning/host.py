@@ -60,15 +60,17 @@ class Turn:
             )
 
     def forget(self, forager: int) -> None:
-        if hasattr(self.brain, "forget"):
-            self.brain.forget(forager)
+        self.brain.forget(forager)
+
+    def end_episode(self) -> None:
+        self.brain.end_episode()
 
 
 class Host:
     def __init__(self, cls: type, setup: BrainSetup, guard: Guard) -> None:
         self.cls, self.setup, self.guard = cls, setup, guard
         self.is_ours = is_built_in(cls)
-        self.states = States()
+        self.states, self.has_masks = States(), False
         self.free = list(range(setup.foragers))  # the numbers that no agent has now
         self.caller: Caller | None = None
         with guard:
@@ -108,11 +110,11 @@ class Host:
             state, features = self.states.row(observation, add), NO_FEATURES
             if len(self.states.rows) == setup.states:  # one row is always kept blank
                 self.grow(states=2 * setup.states)
-        if hasattr(self.brain, "allowed"):
-            self.brain.allowed[state] = True if mask is None else mask
-        elif mask is not None:
+        if mask is not None and not self.has_masks:
             self.in_python().allowed = np.ones((setup.states or 1, setup.actions), np.bool_)
-            self.brain.allowed[state] = mask
+            self.has_masks = True
+        if self.has_masks:
+            self.brain.allowed[state] = True if mask is None else mask
         return state, features
 
     def decide(
@@ -138,7 +140,8 @@ class Host:
 
     def forget(self, life: Life) -> None:
         life.action, life.reward = NO_ACTION, 0.0
-        self.call("forget", life.forager)
+        if hasattr(self.brain, "forget"):
+            self.call("forget", life.forager)
 
     def release(self, life: Life) -> None:
         self.forget(life)
@@ -146,10 +149,11 @@ class Host:
         life.host = None
 
     def end_episode(self, learning: bool) -> None:
-        name = "end_episode" if learning or not hasattr(self.brain, "end_test") else "end_test"
-        if hasattr(self.brain, name):
+        if not learning and hasattr(self.brain, "end_test"):
             with self.guard:
-                getattr(self.in_python(), name)()
+                self.in_python().end_test()
+        elif hasattr(self.brain, "end_episode"):
+            self.call("end_episode")
 
     def grow(self, **sizes: int) -> None:
         brain, setup = self.in_python(), self.setup
@@ -160,7 +164,7 @@ class Host:
             )
         grown(brain, old, new, self.cls.__name__, set())
         vars(setup).update(sizes)
-        if hasattr(brain, "allowed") and len(brain.allowed) < setup.states:
+        if self.has_masks and len(brain.allowed) < setup.states:
             brain.allowed = np.vstack([brain.allowed, np.ones_like(brain.allowed)])
 
     def _checked(self, action: Any) -> int:

@@ -10,14 +10,14 @@ import numpy as np
 from forager_abm.core.chance import stream
 from forager_abm.core.guarding import Guard
 from forager_abm.core.loading import label_of, tidy_name
-from forager_abm.core.offers import needs_of, table_of
+from forager_abm.core.offers import table_of
 from forager_abm.core.params.declaring import Seed, choose_seed
 from forager_abm.core.protocols import BrainSetup, Settings
 from forager_abm.files import PathLike
 from forager_abm.learning import saving
 from forager_abm.learning.history import History
 from forager_abm.learning.host import FIRST_FORAGERS, FIRST_STATES, Host
-from forager_abm.learning.observing import features_of, is_vector, mask_of
+from forager_abm.learning.observing import features_of, mask_of, takes_vectors
 from forager_abm.learning.params import (
     action_count,
     brain_class,
@@ -29,7 +29,7 @@ from forager_abm.learning.roster import NO_ACTION, Life, Roster, key_of
 if TYPE_CHECKING:
     import pandas as pd
 
-LOST_REWARDS_BEFORE_WARNING = 10
+LOST_REWARDS_BEFORE_WARNING, DECISIONS_BEFORE_WARNING = 10, 50_000
 
 
 class Learner:
@@ -87,7 +87,7 @@ class Learner:
         if life.host is None:
             host.admit(life)
         if self._history.decisions == self._history.stretch:
-            self._history.close_stretch(self._epsilon(), self._learning)
+            self._close_stretch()
         self._history.decisions += 1
         self._rewards_used += life.reward != 0
         return host.decide(life, state, features, mask, self._learning)  # type: ignore[no-any-return]
@@ -209,9 +209,8 @@ class Learner:
         key = None if self.shared else life.key
         if key not in self._hosts:
             if self._features is None:
-                needs = needs_of(self.brain_class)
-                is_table = "state" in needs or not ("features" in needs or is_vector(observation))
-                self._features = 0 if is_table else len(features_of(observation))
+                is_network = takes_vectors(self.brain_class, observation)
+                self._features = len(features_of(observation)) if is_network else 0
             self._hosts[key] = self._new_host(0 if self._features else FIRST_STATES, FIRST_FORAGERS)
         return self._hosts[key]
 
@@ -256,6 +255,18 @@ class Learner:
         elif life.action != NO_ACTION:
             self._rewards_lost += life.reward != 0
         life.host.release(life)
+
+    def _close_stretch(self) -> None:
+        history = self._history
+        history.close_stretch(self._epsilon(), self._learning)
+        if len(history.rows) * history.stretch == DECISIONS_BEFORE_WARNING:
+            given = self.params.given()
+            if given.get("epsilon_decay", 1) < 1 or given.get("schedule") == "two-phase":
+                warnings.warn(
+                    f"the schedule has not moved in {DECISIONS_BEFORE_WARNING:,} decisions, since "
+                    "it does so only at end_episode(): call that now and then",
+                    stacklevel=3,
+                )
 
     def _epsilon(self) -> float:
         """That of the oldest brain, if it has one."""

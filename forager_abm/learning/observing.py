@@ -2,11 +2,14 @@
 
 from collections.abc import Hashable, Iterator
 from dataclasses import is_dataclass
+from inspect import getmembers, isfunction
 from math import isfinite
+from numbers import Real
 from typing import Any
 
 import numpy as np
 
+from forager_abm.core.offers import needs_of
 from forager_abm.learning.storing import storable
 
 MAX_STATES = 10_000_000
@@ -86,8 +89,16 @@ def _floats_in(state: Any) -> Iterator[float]:
         yield from _floats_in(tuple(getattr(state, "__dict__", {}).values()))
 
 
-def is_vector(observation: Any) -> bool:
-    return isinstance(observation, list | np.ndarray)
+def takes_vectors(brain: type, first_observation: Any) -> bool:
+    """As its `needs` says, or else by what its methods read, or else by what it is given."""
+    methods = [one for _, one in getmembers(brain, isfunction)]
+    for words in needs_of(brain), {name for one in methods for name in one.__code__.co_names}:
+        if ("features" in words) != ("state" in words):
+            return "features" in words
+    if isinstance(first_observation, tuple):
+        are_numbers = all(isinstance(one, Real) for one in first_observation)
+        return are_numbers and any(map(_is_float, first_observation))
+    return isinstance(first_observation, list | np.ndarray)
 
 
 def features_of(observation: Any, size: int = 0) -> np.ndarray:

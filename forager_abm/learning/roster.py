@@ -8,6 +8,8 @@ from dataclasses import dataclass, field
 from typing import Any
 from weakref import WeakSet
 
+from mesa import Agent
+
 from forager_abm.learning.storing import storable
 
 NO_ACTION = -1
@@ -41,12 +43,8 @@ class Population:
     born: int = 0  # and births
 
 
-def is_mesa_agent(agent: Any) -> bool:
-    return hasattr(agent, "_removed") and hasattr(agent, "model")
-
-
 def key_of(agent: Any) -> Hashable:
-    return ("unique_id", agent.unique_id) if is_mesa_agent(agent) else storable(agent)
+    return ("unique_id", agent.unique_id) if isinstance(agent, Agent) else storable(agent)
 
 
 class Roster:
@@ -76,9 +74,10 @@ class Roster:
 
     def about_to_act(self, agent: Any) -> Life:
         life = self.find(agent) or self._add(agent)
-        if life.population.model is not None and not agent._removed:
-            self._note_decision(life.population)
-        return life
+        if life.population.model is None:
+            return life
+        self._note_decision(life.population)
+        return self.lives.get(agent) or self._add(agent)  # even a removed agent gets an answer
 
     def _add(self, agent: Any) -> Life:
         population = self._population_of(agent) or self._welcome(agent.model)
@@ -114,7 +113,7 @@ class Roster:
 
     def was_left_behind(self, agent: Any) -> bool:
         return (
-            is_mesa_agent(agent)
+            isinstance(agent, Agent)
             and agent.model in self.models_met
             and not self._population_of(agent)
         )
@@ -127,13 +126,13 @@ class Roster:
     def _look_over(self, population: Population) -> None:
         population.unchecked = population.born = 0
         if population.model is not None:
-            lives = population.lives.values()
-            for life in [life for life in lives if life.agent is None or life.agent._removed]:
+            lives, alive = population.lives.values(), population.model.agents
+            for life in [life for life in lives if life.agent not in alive]:
                 self.end(life, True)
                 self.drop(life)
 
     def _population_of(self, agent: Any) -> Population | None:
-        if not is_mesa_agent(agent):
+        if not isinstance(agent, Agent):
             return self.populations[0]
         for population in reversed(self.populations):
             if population.model is agent.model:

@@ -39,7 +39,7 @@ def load(cls: type, folder: PathLike, brain: Any) -> Any:
             f"give the class, as in Learner.load(folder, brain={theirs})"
         )
     found = brain_class(tidy_name(brain or saved.brain))
-    if found.__name__ != theirs:
+    if brain and found.__name__ != theirs:
         raise ValueError(f"{folder} holds a {theirs}, not a {found.__name__}")
     return restored(cls, saved, found)
 
@@ -112,6 +112,7 @@ def _put_host(store: Store, key: Any, host: Any) -> dict[str, Any]:
         "key": _put_key(store, key, "the agent"),
         "sizes": [host.setup.states, host.setup.foragers],
         "free": host.free,
+        "has_masks": host.has_masks,
         "states": [[_put_key(store, state, "the state"), row] for state, row in rows.items()],
         "counts": [host.states.lookups, host.states.with_floats],
         "brain": store.put(host.in_python(), host.cls.__name__),
@@ -121,7 +122,7 @@ def _put_host(store: Store, key: Any, host: Any) -> dict[str, Any]:
 
 def _take_host(store: Store, learner: Any, saved: dict[str, Any]) -> tuple[Any, Any]:
     host = learner._new_host(*saved["sizes"])
-    host.free, states = saved["free"], host.states
+    host.free, host.has_masks, states = saved["free"], saved["has_masks"], host.states
     states.rows = {store.take(state): row for state, row in saved["states"]}
     (states.lookups, states.with_floats), states.has_stand_ins = saved["counts"], True
     store.take(saved["brain"], host.brain, host.cls.__name__)
