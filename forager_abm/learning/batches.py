@@ -15,7 +15,7 @@ from forager_abm.learning.roster import Life
 from forager_abm.training.ppo import PPO, Experience
 from forager_abm.training.threads import inside_a_model
 
-STEPS_TO_HALF_PACE, SLOWEST_PACE = 30_000, 0.1
+SLOWEST_PACE = 0.05
 
 
 class BatchHost(Host):
@@ -46,15 +46,16 @@ class BatchHost(Host):
             return
         recorder = self.in_python()
         experience = experience_of(recorder, self.settings.sequence_length)
+        pace = share_left(recorder.scales.count, self.settings.half_pace_at)
         with inside_a_model():
-            self.trainer.learn(experience, share_left(recorder.scales.count))
+            self.trainer.learn(experience, pace)
         recorder.actor.policy.load(self.trainer.weights())
         recorder.begin_batch()
 
 
-def share_left(steps: int) -> float:
+def share_left(steps: int, half_pace_at: int) -> float:
     """There is no budget to anneal over, so the pace slows to a floor: the model may yet change."""
-    return max(SLOWEST_PACE, STEPS_TO_HALF_PACE / (STEPS_TO_HALF_PACE + steps))
+    return max(SLOWEST_PACE, half_pace_at / (half_pace_at + steps))
 
 
 def experience_of(recorder: Recorder, longest: int) -> Experience:

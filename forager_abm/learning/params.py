@@ -11,9 +11,13 @@ from forager_abm.core.params.runs import RunParams
 from forager_abm.training.settings import PPOSettings
 
 MAX_ACTIONS, MAX_BATCH_SIZE = 100_000, 1_000_000
-NETWORK_DEFAULTS = {"units": 64, "learning_rate": 0.015, "entropy": 0.01, "gae_lambda": 0.97}
-WITHOUT_MEMORY = {"separate_critic": True, "epochs": 2, "minibatches": 2, "sequence_length": 128}
-WITH_MEMORY = {"separate_critic": False, "epochs": 2, "minibatches": 2, "sequence_length": 32}
+NETWORK_DEFAULTS = {"units": 64, "epochs": 2, "entropy": 0.01, "gae_lambda": 0.97}
+WITHOUT_MEMORY = {
+    "separate_critic": True,
+    "sequence_length": 128,
+    "half_pace_at": 10_000,
+    "batch_size": 1024,
+}
 LIGHTER = {"dqn": {"batch_size": 8}}  # it replays after every decision, and a model makes many
 A_WORLDS_OWN = {
     "foragers": "agents come and go as they like",
@@ -32,18 +36,19 @@ class AnyModel:
 
 
 class NetworkParams(PPOSettings):
-    """PPO's settings. With no budget of steps there is no annealing, so its steps are smaller."""
+    """PPO's settings, and how its batches are gathered."""
 
     batch_size: int = declare(
-        1024, "Steps gathered for each update. The first are fewer.", ge=2, le=MAX_BATCH_SIZE
+        2048, "Steps gathered for each update. The first are fewer.", ge=2, le=MAX_BATCH_SIZE
     )
     sequence_length: int = declare(
         32, "The longest run of one agent's steps that credit is passed along.", ge=1
     )
+    half_pace_at: int = declare(50_000, "The steps in which the learning rate halves.", ge=1)
 
     @classmethod
     def brought_by(cls, values: dict[str, Any]) -> dict[str, Any]:
-        return NETWORK_DEFAULTS | (WITHOUT_MEMORY if values["brain"] == "ppo" else WITH_MEMORY)
+        return NETWORK_DEFAULTS | (WITHOUT_MEMORY if values["brain"] == "ppo" else {})
 
     @model_validator(mode="after")
     def _check_critic(self) -> Self:
