@@ -121,7 +121,8 @@ class Visitor:
         while time.perf_counter() < end:
             self.ask("use", name=start)
             while self.look_at < end and time.perf_counter() < end:
-                self.wait_until(self.look_at + 0.001)
+                time.sleep(max(0, self.look_at - time.perf_counter()))
+                self.ask("look")
             self.ask("use", name=stop)
 
 

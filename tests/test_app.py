@@ -219,7 +219,9 @@ def test_a_link_for_a_class_has_the_machines_address(listening, host, monkeypatc
 
 
 def test_telemetry_is_off():
-    code = "import app, solara.server.settings as s; assert not s.telemetry.mixpanel_enable"
+    code = """import os, app, solara.checks, solara.server.settings as settings
+del os.environ["PYTEST_CURRENT_TEST"]
+assert not settings.telemetry.mixpanel_enable and not solara.checks.should_perform_solara_check()"""
     subprocess.run([sys.executable, "-c", code], cwd=ROOT, check=True)
 
 

@@ -5,6 +5,7 @@ import sys
 import warnings
 
 import solara
+import solara.checks
 from solara.server import settings, starlette
 
 from forager_abm.core.params.composing import CheckpointWarning
@@ -26,6 +27,8 @@ def Page() -> None:
 
 def _set_up_server() -> None:
     settings.telemetry.mixpanel_enable = False
+    # Outside production, Solara's first page would report to solara.dev that it has loaded.
+    solara.checks.should_perform_solara_check = lambda: False
     settings.theme.show_banner = False
     settings.kernel.cull_timeout = "1m"  # a visitor's work is not in Solara's kernel
     warnings.filterwarnings("ignore", "Cookies with samesite")  # plain HTTP gets what we want

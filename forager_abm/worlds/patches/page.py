@@ -178,15 +178,18 @@ class PatchView(View):
     # Rates, each measured in this very task.
 
     def _baselines(self, **changes: Any) -> dict[str, Measurement]:
+        return {name: self._shared(brain=name, **changes) for name in BASELINES}
+
+    def _shared(self, **changes: Any) -> Measurement:
         params = self.driver.params
-        task = tuple((params.task() | {"foragers": params.foragers} | changes).items())
-        return {name: _baseline(params.world_class, name, task) for name in BASELINES}
+        given = params.task() | {"foragers": params.foragers} | changes
+        return _measurement(params.world_class, tuple(sorted(given.items())))
 
     def _measurements(self) -> dict[str, Measurement]:
         driver, params = self.driver, self.driver.params
-        learns = driver.learns
-        if self._agent[0] != (moment := (id(params), learns and driver.episodes)):
-            self._agent = moment, Measurement(params, driver if learns else None)
+        if self._agent[0] != (moment := (id(params), driver.learns and driver.episodes)):
+            own = Measurement(params, driver) if driver.learns else self._shared(**params.given())
+            self._agent = moment, own
         name = str(
             params.checkpoint
             or "+".join(dict.fromkeys(map(driver.run.brain_name, range(params.foragers))))
@@ -250,9 +253,9 @@ class PatchView(View):
 
 
 @lru_cache(maxsize=128)
-def _baseline(world: type, brain: str, task: tuple[tuple[str, Any], ...]) -> Measurement:
-    """The whole class shares these."""
-    return Measurement(run_params(world, brain=brain, **dict(task)))
+def _measurement(world: type, given: tuple[tuple[str, Any], ...]) -> Measurement:
+    """The whole class shares those of brains that do not learn."""
+    return Measurement(run_params(world, **dict(given)))
 
 
 @lru_cache(maxsize=64)
