@@ -153,8 +153,8 @@ def warm_up(server: Server) -> None:
     for world in ("grid", "patches"):
         visitor = Visitor(server.port, world)
         visitor.ask("finish")
-        while "again" in visitor.ask("look"):
-            pass
+        while again := visitor.ask("look").get("again"):
+            time.sleep(again)
 
 
 def press(page: Page, name: str) -> None:

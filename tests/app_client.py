@@ -1,6 +1,7 @@
 """A browser's side of the app's protocol, without the browser."""
 
 import json
+import time
 from base64 import b64decode, b64encode
 from io import BytesIO
 from itertools import count
@@ -37,7 +38,7 @@ class Client:
 
     def settle(self):
         while "again" in self.ask("look").reply:
-            pass
+            time.sleep(self.reply["again"] / 10)
         return self
 
     def use(self, name, value=""):

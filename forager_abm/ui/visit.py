@@ -18,6 +18,7 @@ from forager_abm.ui.driving import SLICE_SECONDS
 from forager_abm.ui.messages import Forgotten, Parts, Reply, Request
 from forager_abm.ui.offered import worlds
 from forager_abm.ui.session import Session
+from forager_abm.ui.slow_work import slow_work
 from forager_abm.ui.view import view_of
 from forager_abm.ui.widgets import Outcome, Widget
 from forager_abm.ui.world_page import WorldPage
@@ -140,6 +141,8 @@ class Visit:
             reply["again"] = 0
             session.replay(deadline)
             return
+        if request["do"] != "look":
+            slow_work.note_gesture(self)
         # A click is answered first, and slow work begins with the look that follows.
         again = self.page.work(deadline if request["do"] == "look" else 0)
         if again is not None:

@@ -1,6 +1,5 @@
 """One world's page for one visitor: the run on show, and the panels, which outlast it."""
 
-import threading
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -17,6 +16,7 @@ from forager_abm.ui.panels.panel import Panel
 from forager_abm.ui.session import Session
 from forager_abm.ui.settings import settings_of
 from forager_abm.ui.sharing import public_host
+from forager_abm.ui.slow_work import slow_work
 from forager_abm.ui.view import View
 from forager_abm.ui.widgets import Outcome, Widget
 
@@ -25,9 +25,7 @@ if TYPE_CHECKING:
 
 CONSOLE_LINES = 100
 MORE_EPISODES = 500
-REST_SECONDS, TURN_SECONDS, TRAINING_LOOK_SECONDS = 0.02, 0.2, 0.5
-
-_slow_work = threading.Lock()  # for one visitor at a time, so that everyone's clicks come first
+TRAINING_LOOK_SECONDS = 0.5
 
 
 class WorldPage:
@@ -72,13 +70,10 @@ class WorldPage:
         """Go on with what is slow. If any is left, say how soon the browser should ask again."""
         if self.visit.in_notebook:
             return None
-        if not _slow_work.acquire(blocking=False):
-            return TURN_SECONDS
-        try:
-            if any(one.work(deadline) for one in self.panels) or self.session.view.work(deadline):
-                return REST_SECONDS
-        finally:
-            _slow_work.release()
+        workers = [*(panel.work for panel in self.panels), self.session.view.work]
+        again = slow_work.take_turn(lambda until: any(work(until) for work in workers), deadline)
+        if again is not None:
+            return again
         return TRAINING_LOOK_SECONDS if any(panel.is_waiting() for panel in self.panels) else None
 
     # What can be used.
