@@ -5,6 +5,7 @@ the page just asks again.
 """
 
 import asyncio
+import gzip
 import logging
 import time
 from dataclasses import dataclass
@@ -49,7 +50,8 @@ class Tab:
 
     def begin(self, request: Request) -> None:
         def work() -> bytes:
-            return pydantic_core.to_json(self.visit.answer(request), inf_nan_mode="null")
+            reply = pydantic_core.to_json(self.visit.answer(request), inf_nan_mode="null")
+            return gzip.compress(reply, 1)  # Solara would do it slowly, while everyone waits
 
         self.request_id = request.get("id")
         self.answer = asyncio.ensure_future(run_in_threadpool(work))
@@ -99,7 +101,7 @@ class Server:
         if error := answer.exception():
             logging.getLogger(__name__).error("a request failed", exc_info=error)
             return _refusal(f"The server has a fault: {error!r}", 500)
-        return Response(answer.result(), media_type="application/json")
+        return Response(answer.result(), 200, {"Content-Encoding": "gzip"}, "application/json")
 
     def _waiting(self) -> Response:
         compiling = "Compiling, which each brain needs once on a machine. It takes a few seconds."

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 
 CROWDED_SECONDS = 0.5  # how long after someone's gesture the server counts as in demand
-CROWDED_REST_SECONDS = 0.12
+CROWDED_SLICE_SECONDS, CROWDED_REST_SECONDS = 0.008, 0.08
 SOON_SECONDS, LATER_SECONDS = 0.02, 0.2
 
 
@@ -31,7 +31,8 @@ class SlowWork:
         if time.monotonic() < self._resting_until or not self._lock.acquire(blocking=False):
             return LATER_SECONDS
         try:
-            work(deadline)
+            is_crowded = time.monotonic() < self._crowded_until
+            work(time.perf_counter() + CROWDED_SLICE_SECONDS if is_crowded else deadline)
         finally:
             now = time.monotonic()
             self._resting_until = now + CROWDED_REST_SECONDS * (now < self._crowded_until)

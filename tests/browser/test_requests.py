@@ -1,5 +1,6 @@
 """What the server does with requests that the page would not send, or sends twice."""
 
+import gzip
 import json
 from http.client import HTTPConnection
 
@@ -9,7 +10,10 @@ def send(server, body, kind="application/json"):
     while "waiting" in reply:
         connection = HTTPConnection("127.0.0.1", server.port)
         connection.request("POST", "/forager/ask", json.dumps(body), {"Content-Type": kind})
-        reply = json.load(connection.getresponse())
+        response = connection.getresponse()
+        reply = json.load(
+            gzip.open(response) if response.getheader("Content-Encoding") else response
+        )
         connection.close()
     return reply
 
