@@ -1,145 +1,162 @@
-"""Seconds until a recurrent brain earns 0.39 a step: ours against sb3-contrib's RecurrentPPO.
+"""CPU seconds until a policy reaches a mark: our defaults against a tuned stable-baselines3.
 
-    python -m benchmarks.training_race [--threads 1] [--seeds 101 102 103]
+    python -m benchmarks.training_race [patches arena commons] [--seeds 101 102 103]
 
-Both train in the same compiled, vectorised worlds, on the same inputs and threads. The clock
-runs from a trainer's construction, and stops while its policy is scored on fresh episodes.
+Both train in the same compiled worlds, on the same inputs, with one thread. The clock runs from
+a trainer's construction, and stops while its policy is scored on fresh episodes.
 """
 
 import statistics
 import time
-from typing import Any
+from collections.abc import Callable
+from functools import cache
+from typing import Any, NamedTuple
 
 import cyclopts
-import gymnasium
 import numpy as np
 import torch
-from sb3_contrib import RecurrentPPO
-from stable_baselines3.common.vec_env import VecEnv
 
+from benchmarks import peer_trainers
 from forager_abm.core.checkpoints import Checkpoint
-from forager_abm.core.compiling.calling import Caller
 from forager_abm.core.params.composing import run_params
 from forager_abm.core.run import Run
 from forager_abm.training.params import training_class
-from forager_abm.training.rollout import Rollout
 from forager_abm.training.trainer import Trainer
 
-TARGET, GIVE_UP_SECONDS = 0.39, 300
-PEER_WORLDS, PEER_STEPS, INPUTS = 512, 6_000_000, 11
+type Weights = dict[str, torch.Tensor]
+
+
+def play(world: str, brain: str, weights: Weights, seed: int, **parameters: Any) -> np.ndarray:
+    arrays = {name: tensor.numpy() for name, tensor in weights.items()}
+    task = {"sharing": 1} if world == "commons" else {}
+    saved = Checkpoint(world, brain, {"params": task}, arrays)
+    run = Run(run_params(world, checkpoint=saved, **parameters), seed)
+    run.advance()
+    return run.rows
+
+
+def earns_on_patches(weights: Weights) -> bool:
+    """0.39 a step, over ten noise levels that cover 0 to 1 evenly."""
+
+    def score(episodes: int) -> float:
+        runs = (
+            play("patches", "recurrent", weights, n, obs_std=(n + 0.5) / 10, episodes=episodes)
+            for n in range(10)
+        )
+        return float(np.mean([rows["reward"] for rows in runs]) / 1000)
+
+    return score(2) >= 0.382 and score(30) >= 0.39
+
+
+def shares_the_commons(weights: Weights) -> bool:
+    """Four foragers who share eat 130 an episode."""
+
+    def score(episodes: int) -> float:
+        rows = play("commons", "ppo", weights, 0, episodes=episodes)
+        return float(rows["eaten"].sum() / episodes)
+
+    return score(20) >= 122 and score(300) >= 130
+
+
+@cache
+def lone_arena() -> peer_trainers.PeerWorlds:
+    return peer_trainers.PeerWorlds("arena", 0, 1, worlds=1, minibatches=1, random_starts=False)
+
+
+def crosses_the_arena(weights: Weights) -> bool:
+    """The mean action arrives within 46 steps. The peer's is clipped, where ours has a tanh."""
+    arena, arrays = lone_arena(), {name: tensor.numpy() for name, tensor in weights.items()}
+    arena.rollout.over[0] = True
+    seen = arena.reset()
+    for _ in range(46):
+        hidden = np.maximum(seen @ arrays["actor.0.weight"].T + arrays["actor.0.bias"], 0)
+        mean = hidden @ arrays["policy.weight"].T + arrays["policy.bias"]
+        seen, _, ended, _ = arena.step(np.tanh(mean) if "policy.log_deviation" in arrays else mean)
+        if ended[0]:
+            return True
+    return False
+
+
+class Race(NamedTuple):
+    has_reached: Callable[[Weights], bool]
+    make_peer: Callable[..., Any]
+    peer_steps: int  # over which the peer anneals
+    first_look: float  # in seconds
+    task: dict[str, Any]
+
+
+RACES = {
+    "patches": Race(earns_on_patches, peer_trainers.for_patches, 6_000_000, 1, {}),
+    "arena": Race(crosses_the_arena, peer_trainers.for_arena, 2_000_000, 0, {}),
+    "commons": Race(shares_the_commons, peer_trainers.for_commons, 10_000_000, 0, {"sharing": 1}),
+}
 
 
 class Stopwatch:
-    """Times a trainer, and scores its policy whenever the time has grown by 4%."""
+    """Times a trainer, and scores its policy after an update if the time has grown by 4%."""
 
-    def __init__(self) -> None:
-        self.seconds, self.next_look, self.since = 0.0, 1.0, time.perf_counter()
+    def __init__(self, race: Race) -> None:
+        self.race, self.seconds, self.next_look = race, 0.0, race.first_look
+        self.since = time.process_time()
 
-    def has_finished(self, weights: dict[str, torch.Tensor]) -> bool:
-        self.seconds += time.perf_counter() - self.since
+    def has_finished(self, weights: Weights) -> bool:
+        self.seconds += time.process_time() - self.since
         reached = False
         if self.seconds >= self.next_look:
             self.next_look = self.seconds * 1.04
-            reached = score(weights, 2) >= TARGET - 0.008 and score(weights, 30) >= TARGET
-        self.since = time.perf_counter()
-        return reached or self.seconds > GIVE_UP_SECONDS
+            reached = self.race.has_reached(weights)
+        self.since = time.process_time()
+        return reached
 
 
-def score(weights: dict[str, torch.Tensor], episodes: int) -> float:
-    """Reward per step over ten noise levels that cover 0 to 1 evenly."""
-    arrays = {name: tensor.detach().numpy() for name, tensor in weights.items()}
-    saved, rewards = Checkpoint("patches", "recurrent", {"params": {}}, arrays), []
-    for level in range(10):
-        params = run_params(
-            "patches", checkpoint=saved, obs_std=(level + 0.5) / 10, episodes=episodes
-        )
-        run = Run(params, level)
-        run.advance()
-        rewards.append(run.rows["reward"].mean() / 1000)
-    return float(np.mean(rewards))
-
-
-def ours(seed: int) -> float:
-    """The default settings, with the schedule of a whole default run."""
-    watch = Stopwatch()
-    trainer = Trainer(training_class("patches")(), seed, torch.device("cpu"))
-    while not watch.has_finished(trainer.ppo.network.state_dict()):
+def ours(world: str, seed: int, **changes: Any) -> float:
+    """With the schedule of a whole default run."""
+    watch = Stopwatch(race := RACES[world])
+    trainer = Trainer(training_class(world)(**race.task | changes), seed)
+    weights = trainer.ppo.network.state_dict()
+    for _ in range(trainer.settings.total_iterations):
         trainer.iterate()
-    return watch.seconds
+        if watch.has_finished(weights):
+            return watch.seconds
+    return float("inf")
 
 
-class PeerWorlds(VecEnv):
-    def __init__(self, seed: int) -> None:
-        settings = training_class("patches")(worlds=PEER_WORLDS, sequence_length=1)
-        self.rollout = Rollout(settings, np.random.default_rng(seed))
-        self.call = Caller(self.rollout, compiles=True)
-        space = gymnasium.spaces.Box(-np.inf, np.inf, (INPUTS,), np.float32)
-        super().__init__(PEER_WORLDS, space, gymnasium.spaces.Discrete(4))
-
-    def reset(self) -> np.ndarray:
-        self.call("begin")
-        return self.rollout.inputs[0].copy()
-
-    def step_async(self, actions: np.ndarray) -> None:
-        self.call("step", np.eye(4, dtype=np.float32)[actions], 0)
-
-    def step_wait(self) -> Any:
-        ended = self.rollout.over.copy()
-        return self.reset(), self.rollout.rewards[0].copy(), ended, [{}] * PEER_WORLDS
-
-    def get_attr(self, *_: Any) -> list[None]:
-        return [None] * PEER_WORLDS
-
-    close = set_attr = env_method = env_is_wrapped = get_attr
-
-
-def peer(seed: int) -> float:
-    """RecurrentPPO with a small shared LSTM, short sequences and annealing: not its defaults."""
-    watch = Stopwatch()
-    model = RecurrentPPO(
-        "MlpLstmPolicy",
-        PeerWorlds(seed),
-        learning_rate=lambda left: 1e-2 * max(left, 0),
-        n_steps=16,
-        batch_size=PEER_WORLDS * 16 // 4,
-        n_epochs=1,
-        gamma=0.9,
-        gae_lambda=0.8,
-        policy_kwargs={
-            "lstm_hidden_size": 32,
-            "shared_lstm": True,
-            "enable_critic_lstm": False,
-            "net_arch": [],
-        },
-        device="cpu",
-        seed=seed,
-    )
-    weights = model.policy.lstm_actor.state_dict(prefix="actor.")
-    weights |= model.policy.action_net.state_dict(prefix="policy.")
+def peer(world: str, seed: int, **changes: Any) -> float:
+    watch = Stopwatch(race := RACES[world])
+    model = race.make_peer(seed, **changes)
+    policy, entropy = model.policy, model.ent_coef
+    body = policy.lstm_actor if world == "patches" else policy.mlp_extractor.policy_net
+    weights = body.state_dict(prefix="actor.") | policy.action_net.state_dict(prefix="policy.")
+    updates = 0
 
     def carry_on(*_: Any) -> bool:
-        model.ent_coef = 0.01 * (1 - model.num_timesteps / PEER_STEPS)
-        return not watch.has_finished(weights)
+        nonlocal updates
+        is_new, updates = model._n_updates > updates, model._n_updates
+        model.ent_coef = entropy * (1 - model.num_timesteps / race.peer_steps)
+        return not (is_new and watch.has_finished(weights))
 
-    model.learn(PEER_STEPS, callback=carry_on)
-    reached = model.num_timesteps < PEER_STEPS and watch.seconds < GIVE_UP_SECONDS
-    return watch.seconds if reached else float("inf")
+    model.learn(race.peer_steps, callback=carry_on)
+    return watch.seconds if model.num_timesteps < race.peer_steps else float("inf")
 
 
-def main(threads: int = 1, seeds: tuple[int, ...] = (101, 102, 103)) -> None:
-    torch.set_num_threads(threads)
-    warm = Trainer(
-        training_class("patches")(), 0, torch.device("cpu")
-    )  # neither side pays for compiling,
-    warm.iterate()
-    score(warm.ppo.network.state_dict(), 1)
-    torch.optim.Adam(warm.ppo.network.parameters())  # nor for torch's late imports
-    times = []
-    for seed in seeds:
-        times.append((ours(seed), peer(seed)))
-        print(f"seed {seed}: ours {times[-1][0]:.1f} s, RecurrentPPO {times[-1][1]:.1f} s")
-    mine, theirs = map(statistics.median, zip(*times, strict=True))
-    print(f"medians: {mine:.1f} s against {theirs:.1f} s, {theirs / mine:.1f} times sooner")
+def warm_up(world: str) -> None:
+    """Neither side pays for compiling, or for torch's late imports."""
+    trainer = Trainer(training_class(world)(**RACES[world].task), 0)
+    trainer.iterate()
+    RACES[world].has_reached(trainer.ppo.network.state_dict())
+    RACES[world].make_peer(0).learn(1)
+
+
+def main(*worlds: str, seeds: tuple[int, ...] = (101, 102, 103, 104, 105)) -> None:
+    torch.set_num_threads(1)
+    for world in worlds or RACES:
+        warm_up(world)
+        times = []
+        for seed in seeds:
+            times.append((ours(world, seed), peer(world, seed)))
+            print("{}, seed {}: ours {:.3f} s, the peer {:.3f} s".format(world, seed, *times[-1]))
+        mine, theirs = map(statistics.median, zip(*times, strict=True))
+        print(f"medians: {mine:.3f} s against {theirs:.3f} s, {theirs / mine:.1f} times sooner")
 
 
 if __name__ == "__main__":
