@@ -61,6 +61,24 @@ def test_mesas_iteration_is_a_replicate(plot, flags):
     assert margins(panel) == pytest.approx([12.706] * 2, abs=1e-3)  # Student's t, for two
 
 
+@pytest.mark.parametrize("file", ["s.csv", "s.summary.csv"])
+def test_each_hand_picked_setting_is_one_point(plot, file):
+    settings = [{"alpha": 0.5, "ties": "random"}, {"epsilon": 0.25}, {}]
+    rows = sweep(
+        out="s.csv", world="grid", fixed={"episodes": 3}, settings=settings, progress=False
+    )
+    [panel] = plot(file)
+    names = [label.get_text() for label in panel.get_xticklabels()]
+    assert names == ["alpha 0.5\nties random", "defaults", "epsilon 0.25"]
+    assert panel.lines[0].get_ydata().tolist() == rows.mean_reward[[0, 2, 1]].tolist()
+
+
+def test_a_model_that_stops_early_still_counts(plot):
+    Path("s.csv").write_text("run,replicate,step,happy\n0,0,1,10\n1,1,1,2\n1,1,2,4\n1,1,3,6\n")
+    [panel] = plot("s.csv")
+    assert panel.lines[0].get_ydata().tolist() == [6, 7, 8]
+
+
 def test_a_lone_replicates_outputs_are_not_parameters(plot, forager):
     Path("batch.csv").write_text("RunId,iteration,Step,n,a,b\n0,0,9,1,5,3\n1,0,9,2,6,4\n")
     assert "--y from a, b" in forager("plot", "batch.csv")[2]

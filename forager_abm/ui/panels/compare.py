@@ -10,7 +10,7 @@ import numpy as np
 from forager_abm.core.loading import label_of
 from forager_abm.ui import limits, widgets
 from forager_abm.ui.band import SEEDS, Band
-from forager_abm.ui.charts import BLUE, GREEN, floor_of, number, series, smoothed
+from forager_abm.ui.charts import BLUE, GREEN, floor_of, number, series, short, smoothed
 from forager_abm.ui.driving import in_slices
 from forager_abm.ui.messages import Chart, Series
 from forager_abm.ui.panels.panel import Panel, Rows
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 COLOURS = ("#d55e00", "#0072b2", "#cc79a7", "#8a7b00")
 MOST_POINTS = 500
-SYMBOLS = {"alpha": "α", "gamma": "γ", "epsilon": "ε", "trace_decay": "λ"}
+SYMBOLS = {"alpha": "α", "gamma": "γ", "epsilon": "ε", "trace_decay": "λ", "agent": ""}
 
 
 @dataclass
@@ -39,13 +39,17 @@ def pin_of(session: Session) -> Pin:
     driver, view = session.driver, session.view
     params, first = driver.params, session.stages[0].params
     settings = {"brain": "+".join(dict.fromkeys(map(label_of, params.brain)))}
-    settings |= {"agent": session.choices.agent} if session.choices.uses_agent else {}
+    if agent := params.checkpoint:
+        namesakes = session.options.setdefault(("agents", agent.name), [])
+        namesakes += [agent] * (agent not in namesakes)
+        rank = namesakes.index(agent)
+        settings["agent"] = f"{agent} {rank + 1}" if rank else str(agent)
     unused = params.unused().keys() | {"episodes"}
     for name in (name for name in limits.settable(type(params)) if name not in unused):
         values = dict.fromkeys(getattr(one, name) for one in (first, params))
         settings[name] = "→".join(f"{one:g}" if type(one) is float else str(one) for one in values)
     settings["seed"] = str(driver.model.seed)
-    curves = {column: driver.means(column) for column in view.columns().values()}
+    curves = {column: view.curve(column) for column in view.columns().values()}
     return Pin(view.place(), settings, session.stages.copy(), curves)
 
 
@@ -62,7 +66,7 @@ def names_of(pins: list[Pin]) -> list[str]:
         ", ".join(
             [pin.settings["brain"]]
             + [
-                f"{SYMBOLS.get(name, name)} {pin.settings[name]}"
+                f"{SYMBOLS.get(name, name)} {pin.settings[name]}".strip()
                 for name in differing
                 if name in pin.settings
             ]
@@ -79,9 +83,9 @@ def chosen_column(session: Session) -> tuple[str, str]:
 
 def run_chart(session: Session) -> Chart:
     title, column = chosen_column(session)
-    values, episodes = session.driver.means(column), session.driver.params.episodes
+    values, episodes = session.view.curve(column), session.driver.params.episodes
     drawn = [*_optimum(session, column, episodes), series("", values, BLUE, "thin")]
-    floor = floor_of(values) if column == "reward" else None
+    floor = floor_of(values) if column == "reward" else 0 if column == "steps" else None
     return {
         "title": title,
         "series": drawn,
@@ -156,7 +160,7 @@ class Compare(Panel):
         pin = pin_of(self.session)
         same = next((one for one in self._here() if one.settings == pin.settings), None)
         if same:
-            if len(pin.curves["reward"]) >= len(same.curves["reward"]):
+            if self.session.driver.episodes >= max(map(len, same.curves.values())):
                 same.curves, same.stages = pin.curves, pin.stages
             return None
         dropped = self.pins.pop(0) if len(self.pins) == len(COLOURS) else None
@@ -172,7 +176,7 @@ class Compare(Panel):
                 or pin.band.stages[-1].params.episodes != pin.stages[-1].params.episodes
             ):
                 pin.band, pin.drawn = (
-                    Band(pin.stages, int(pin.settings["seed"]), list(pin.curves)),
+                    Band(pin.stages, int(pin.settings["seed"]), self.session.view),
                     {},
                 )
         return notice
@@ -203,9 +207,11 @@ class Compare(Panel):
         lows = np.concatenate(
             [one.get("low", one["y"]) for one in drawn if one["kind"] != "dashed"]
         )
-        floor = floor_of(lows, 0.1) if column == "reward" else None
         changes: Chart = {"title": charts[0]["title"], "series": drawn, "note": " ".join(notes)}
-        return [charts[0] | changes | {"x_end": end, "y_range": (floor, None), "x_name": "Episode"}]
+        changes["x_end"], changes["x_name"], changes["height"] = end, "Episode", 1.5
+        if column == "reward":
+            changes["y_range"] = floor_of(lows, 0.1), None
+        return [charts[0] | changes, *charts[1:] * self.session.view.charts_follow_steps]
 
 
 def _has_band(pin: Pin) -> bool:
@@ -213,12 +219,10 @@ def _has_band(pin: Pin) -> bool:
 
 
 def _curve(pin: Pin, name: str, column: str, window: int) -> Series:
-    """Named with the mean of its last tenth, which a sweep calls final."""
+    """A band is named with the mean of its last tenth, which a sweep calls final."""
     runs = pin.band.curves[column] if pin.band and pin.band.is_done else pin.curves[column][None]
-    if not (count := runs.shape[1]):
-        return series(name, [], pin.colour)
-    name = f"{name} ends at {float(f'{runs[:, -math.ceil(count / 10) :].mean():.3g}'):g}"
-    x = np.unique(np.linspace(1, count, MOST_POINTS).round()).astype(int)
+    count = runs.shape[1]
+    x = np.unique(np.linspace(1, count, MOST_POINTS if count else 0).round()).astype(int)
     if len(runs) == 1:
         return series(name, smoothed(runs[0], window)[x - 1], pin.colour, x=x)
     if (column, window) not in pin.drawn:
@@ -228,4 +232,5 @@ def _curve(pin: Pin, name: str, column: str, window: int) -> Series:
             *np.quantile(curves, [0.05, 0.95], axis=0),
         ]
     mean, low, high = pin.drawn[column, window]
-    return series(name, mean, pin.colour, "band", x=x, low=low, high=high)
+    final = short(float(runs[:, -math.ceil(count / 10) :].mean()))
+    return series(f"{name} ends at {final}", mean, pin.colour, "band", x=x, low=low, high=high)

@@ -1,0 +1,129 @@
+"""Runs of any Mesa model, through `mesa.batch_run`. The rows are its DataCollector's."""
+
+import copy
+import multiprocessing
+from pathlib import Path
+from typing import Any
+
+import mesa
+import numpy as np
+
+from forager_abm import names
+from forager_abm.core.blaming import UserCodeError
+from forager_abm.core.loading import find_world
+from forager_abm.core.mesa_internals import collection_times
+from forager_abm.core.model import ForagerModel
+from forager_abm.core.params.composing import params_class
+from forager_abm.core.params.runs import RunParams
+from forager_abm.files import inert
+from forager_abm.sweeps.designs import Design, Setting
+from forager_abm.sweeps.model_checks import NUMBERS, survey
+from forager_abm.sweeps.model_making import SEEDS, Maker, find_model, guarded
+from forager_abm.sweeps.recipe import Forecast, Outcome, Recipe
+from forager_abm.sweeps.rows import KEYS, csv_line
+from forager_abm.sweeps.spec import Range, Spec
+from forager_abm.sweeps.world_recipe import number_kinds
+
+GLOBAL_DRAWS = (
+    "draws from the global generator of random or NumPy. Each run seeds those too, so to repeat a "
+    "row by hand, first call random.seed and np.random.seed with its seed"
+)
+
+
+class ModelRecipe(Recipe):
+    def __init__(self, spec: Spec, folder: Path, is_apart: bool) -> None:
+        super().__init__(spec, is_apart)
+        self.subject, self.sources = find_model(spec.model, folder)
+        self.title, self.steps = self.subject.__name__, spec.steps
+        ranges = {name: one for name, one in spec.vary.items() if isinstance(one, Range)}
+        example = {name: next(spec.values_of(name), None) for name in spec.names()}
+        example |= {name: one.first for name, one in ranges.items()}
+        with self.own_code(example).afresh():
+            self.maker = Maker(self.subject, example)
+        self.kinds = self.maker.kinds
+        self.companions = [self.maker.scenario]
+        if self.is_ours:
+            self.kinds = number_kinds(params_class(self._world(), RunParams)) | self.kinds
+        elif self.steps is None:
+            raise ValueError("steps is missing: say after how many steps a run of the model ends")
+
+    @property
+    def is_ours(self) -> bool:
+        """Then it ends by itself, and its parameters may name files."""
+        return issubclass(self.subject, ForagerModel)
+
+    def _world(self) -> type:
+        usual = self.subject.world_class or names.DEFAULT_WORLD
+        return find_world(self.fixed.get("world", usual))
+
+    def spelling(self, name: str) -> str:
+        if name in SEEDS:
+            raise ValueError(f"{name} is set by the sweep: use its own keys seed and replicates")
+        if self.maker.takes_any and name.lower() not in map(str.lower, self.kinds):
+            self.kinds[name] = None  # only making the model can tell
+        return super().spelling(name)
+
+    def check(self, spec: Spec, design: Design, folder: Path) -> Forecast:
+        if self.is_ours:
+            self.files.read(spec, folder, self._world())
+        reported, draws_globally, _ = survey(self, design)
+        plain = [name for name, kind in reported.items() if kind in ("number", "text")]
+        if not plain:
+            has = f"only {', '.join(reported)}" if reported else "no model reporters"
+            raise ValueError(
+                f"{self.title} has nothing to record: its DataCollector has {has}. "
+                "Add a model reporter that gives a number"
+            )
+        taken = {*KEYS, "step", *design.names}
+        self.columns = {name: f"{name}_reported" if name in taken else str(name) for name in plain}
+        self.left_out = reported.keys() - plain
+        self.summed_up = [name for name in plain if reported[name] == "number"]
+        self.outputs = "step", *self.columns.values()
+        self.figures = "step", *map(self.columns.__getitem__, self.summed_up)
+        forecast = Forecast(rows=(self.steps or 1000) + 1 if self.record == "step" else 1)
+        for name in sorted(self.left_out):
+            text = f"the reporter {name} is left out, as it gives a {reported[name]}"
+            forecast.warnings.append((text, UserWarning))
+        if draws_globally:
+            forecast.warnings.append((f"{self.title} {GLOBAL_DRAWS}", UserWarning))
+        return forecast
+
+    def prepare(self, setting: Setting) -> dict[str, Any]:
+        return self.files.opened(self.fixed | setting) if self.is_ours else self.fixed | setting
+
+    def carry_out(self, prepared: dict[str, Any], seed: int, keys: list[Any]) -> Outcome:
+        made = []
+
+        def make(rng: int) -> Any:
+            """`batch_run` would take a list among the parameters for several runs."""
+            made.append(self.maker.make(copy.deepcopy(prepared), rng))
+            return made[0]
+
+        steps = 2**62 if self.steps is None else self.steps
+        start_method = multiprocessing.get_start_method(allow_none=True)
+        try:
+            with guarded(self.subject, seed):
+                mesa.batch_run(make, {}, rng=[seed], max_steps=steps, display_progress=False)  # type: ignore[arg-type]
+        finally:  # which it sets for the whole process
+            multiprocessing.set_start_method(start_method, force=True)
+        return self._outcome(made[0].datacollector, keys)
+
+    def _outcome(self, collector: Any, keys: list[Any]) -> Outcome:
+        if not (times := collection_times(collector)):
+            raise UserCodeError(f"{self.title} never called self.datacollector.collect(self)")
+        reported = collector.model_vars
+        for name in reported.keys() - self.columns.keys() - self.left_out:
+            raise UserCodeError(f"the reporter {name} is in too few settings to have a column")
+        first = 0 if self.record == "step" else len(times) - 1
+        columns = [reported.get(name) or [None] * len(times) for name in self.columns]
+        steps = [int(time) if time == int(time) else time for time in times[first:]]
+        rows = zip(steps, *(map(_cell, column[first:]) for column in columns), strict=True)
+        last = [reported[name][-1] if name in reported else None for name in self.summed_up]
+        figures = [float(one) if isinstance(one, NUMBERS) else np.nan for one in (times[-1], *last)]  # type: ignore[arg-type]
+        return Outcome("".join(csv_line([*keys, *row]) for row in rows), figures)
+
+
+def _cell(value: Any) -> Any:
+    if isinstance(value, NUMBERS):
+        return None if value != value else np.asarray(value).item()
+    return value if value is None else inert(str(value))
