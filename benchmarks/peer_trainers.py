@@ -68,16 +68,16 @@ def for_patches(seed: int) -> RecurrentPPO:
 
 
 def for_arena(
-    seed: int, worlds: int = 128, random_starts: bool = False, rate: float = 0.01, **changes: Any
+    seed: int, worlds: int = 128, random_starts: bool = True, rate: float = 0.01, **changes: Any
 ) -> PPO:
-    settings = {"n_steps": 16, "n_epochs": 1, "minibatches": 4, "gamma": 0.95, "gae_lambda": 0.9}
+    settings = {"n_steps": 8, "n_epochs": 1, "minibatches": 4, "gamma": 0.95, "gae_lambda": 0.9}
     network = {"net_arch": [64], "activation_fn": torch.nn.ReLU, "log_std_init": -0.5}
     arenas = PeerWorlds("arena", seed, 1 / 30, worlds=worlds, random_starts=random_starts)
     return tuned(PPO, arenas, rate, policy_kwargs=network, seed=seed, **settings | changes)
 
 
 def for_commons(seed: int, worlds: int = 96, rate: float = 0.01, **changes: Any) -> PPO:
-    settings = {"n_steps": 40, "n_epochs": 1, "minibatches": 4, "gamma": 0.995, "gae_lambda": 0.8}
+    settings = {"n_steps": 40, "n_epochs": 1, "minibatches": 4, "gamma": 0.997, "gae_lambda": 0.9}
     network = {"net_arch": [64], "activation_fn": torch.nn.ReLU}
     pastures = PeerWorlds("commons", seed, 1, worlds=worlds, sharing=1)
     return tuned(PPO, pastures, rate, policy_kwargs=network, seed=seed, **settings | changes)

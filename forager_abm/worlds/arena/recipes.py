@@ -3,11 +3,13 @@
 FAST = {
     "brain": "ppo",
     "random_starts": True,
-    "steps": 1_000_000,
+    "steps": 800_000,
+    "worlds": 64,
+    "sequence_length": 8,
     "units": 64,
-    "minibatches": 4,
-    "learning_rate": 0.01,
-    "gamma": 0.95,
+    "learning_rate": 0.05,
+    "value_weight": 0.2,
+    "gamma": 0.98,
     "gae_lambda": 0.9,
     "reward_scale": 1 / 30,
 }

@@ -69,14 +69,16 @@ class Commons:
     defaults: ClassVar = {"brain": "ppo", "foragers": 4, "episodes": 100}
     training_defaults: ClassVar = {
         "brain": "ppo",
-        "steps": 2_500_000,
+        "steps": 1_000_000,
         "worlds": 96,
         "sequence_length": 40,
         "units": 64,
         "minibatches": 4,
         "learning_rate": 0.01,
         "value_weight": 0.1,
-        "entropy": 0.01,
+        "gamma": 0.997,
+        "gae_lambda": 0.9,
+        "entropy": 0.002,
         "novelty": 0,
         "reward_scale": 1,
     }
