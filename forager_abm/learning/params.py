@@ -1,0 +1,97 @@
+"""A learner's parameters are its brain's, with defaults that suit a model that has no episodes."""
+
+from typing import Any, ClassVar, Self
+
+from pydantic import model_validator
+
+from forager_abm.core.loading import brain_names, find_brain, label_of, names_a_file
+from forager_abm.core.params.composing import params_class
+from forager_abm.core.params.declaring import Params, declare, did_you_mean
+from forager_abm.core.params.runs import RunParams
+from forager_abm.training.settings import PPOSettings
+
+MAX_ACTIONS, MAX_BATCH_SIZE = 100_000, 1_000_000
+NETWORK_DEFAULTS = {"units": 64, "learning_rate": 0.015, "entropy": 0.01, "gae_lambda": 0.97}
+WITHOUT_MEMORY = {"separate_critic": True, "epochs": 2, "minibatches": 2, "sequence_length": 128}
+WITH_MEMORY = {"separate_critic": False, "epochs": 2, "minibatches": 2, "sequence_length": 32}
+LIGHTER = {"dqn": {"batch_size": 8}}  # it replays after every decision, and a model makes many
+A_WORLDS_OWN = {
+    "foragers": "agents come and go as they like",
+    "episodes": "call end_episode() as often as you like",
+    "max_steps_per_episode": "call end_episode() when you like",
+    "shared_brain": "say shared=True or shared=False",
+    "checkpoint": "use Learner.load(folder)",
+}
+
+
+class AnyModel:
+    """Stands where a world would, when a brain is looked up and its parameters are composed."""
+
+    state = features = None
+    defaults: ClassVar = {"epsilon": 0.1, "ties": "random"}
+
+
+class NetworkParams(PPOSettings):
+    """PPO's settings. With no budget of steps there is no annealing, so its steps are smaller."""
+
+    batch_size: int = declare(
+        1024, "Steps gathered for each update. The first are fewer.", ge=2, le=MAX_BATCH_SIZE
+    )
+    sequence_length: int = declare(
+        32, "The longest run of one agent's steps that credit is passed along.", ge=1
+    )
+
+    @classmethod
+    def brought_by(cls, values: dict[str, Any]) -> dict[str, Any]:
+        return NETWORK_DEFAULTS | (WITHOUT_MEMORY if values["brain"] == "ppo" else WITH_MEMORY)
+
+    @model_validator(mode="after")
+    def _check_critic(self) -> Self:
+        if self.has_memory and self.separate_critic:
+            raise ValueError("in a Learner, recurrent's critic shares the actor's memory")
+        return self
+
+    @property
+    def values(self) -> dict[str, Any]:
+        return dict(self)
+
+    world: ClassVar[str] = ""
+
+
+def is_trained_in_batches(cls: type) -> bool:
+    return hasattr(cls, "trained_as")
+
+
+def brain_class(brain: Any) -> Any:
+    choices = brain_names(AnyModel)
+    if isinstance(brain, str) and not names_a_file(brain) and brain not in choices:
+        raise ValueError(
+            f"a Learner has no brain {brain!r}{did_you_mean(brain, choices)}. "
+            f"Choose from {', '.join(choices)}, or give your own class"
+        )
+    return find_brain(brain, AnyModel)
+
+
+def action_count(actions: Any) -> int:
+    count = len(actions) if isinstance(actions, list | tuple) else actions
+    if type(count) is bool or not hasattr(count, "__index__") or not 1 <= count <= MAX_ACTIONS:
+        raise ValueError(
+            f"actions is how many there are, from 1 to {MAX_ACTIONS:,}, not {actions!r:.80}"
+        )
+    return int(count)
+
+
+def learner_params(brain: Any, cls: Any, given: dict[str, Any]) -> Params:
+    for name in sorted(given.keys() & A_WORLDS_OWN):
+        raise ValueError(f"a Learner takes no {name}: {A_WORLDS_OWN[name]}")
+    if is_trained_in_batches(cls):
+        return NetworkParams.of(given | {"brain": cls.trained_as})
+    # Even an agent's own brain is shared, with the agent that had its place in the last model.
+    fixed = {"brain": (label_of(brain),), "shared_brain": True}
+    params: RunParams = params_class(AnyModel, RunParams, (cls,)).of(
+        given | fixed, LIGHTER.get(brain)
+    )
+    unused = params.unused()
+    for name in sorted(given.keys() & unused):
+        raise ValueError(f"{name} would have no effect: {unused[name]}")
+    return params
