@@ -76,8 +76,15 @@ def for_arena(
     return tuned(PPO, arenas, rate, policy_kwargs=network, seed=seed, **settings | changes)
 
 
-def for_commons(seed: int, worlds: int = 96, rate: float = 0.01, **changes: Any) -> PPO:
-    settings = {"n_steps": 40, "n_epochs": 1, "minibatches": 4, "gamma": 0.997, "gae_lambda": 0.9}
-    network = {"net_arch": [64], "activation_fn": torch.nn.ReLU}
-    pastures = PeerWorlds("commons", seed, 1, worlds=worlds, sharing=1)
+def for_commons(
+    seed: int,
+    worlds: int = 48,
+    units: int = 32,
+    scale: float = 0.3,
+    rate: float = 0.04,
+    **changes: Any,
+) -> PPO:
+    settings = {"n_steps": 20, "n_epochs": 1, "minibatches": 2, "gamma": 0.997, "gae_lambda": 0.7}
+    network = {"net_arch": [units], "activation_fn": torch.nn.ReLU}
+    pastures = PeerWorlds("commons", seed, scale, worlds=worlds, sharing=1)
     return tuned(PPO, pastures, rate, policy_kwargs=network, seed=seed, **settings | changes)

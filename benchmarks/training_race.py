@@ -1,6 +1,6 @@
-"""CPU seconds until a policy reaches a mark: our defaults against a tuned stable-baselines3.
+"""CPU seconds until a policy reaches a mark: our trainer against a tuned stable-baselines3.
 
-    python -m benchmarks.training_race [patches arena commons] [--seeds 101 102 103]
+    python -m benchmarks.training_race [patches arena commons] [--seeds 5]
 
 Both train in the same compiled worlds, on the same inputs, with one thread. The clock runs from
 a trainer's construction, and stops while its policy is scored on fresh episodes.
@@ -82,13 +82,16 @@ class Race(NamedTuple):
     make_peer: Callable[..., Any]
     peer_steps: int  # over which the peer anneals
     first_look: float  # in seconds
-    task: dict[str, Any]
+    settings: dict[str, Any]  # ours, where they are not the defaults
 
 
+# The commons' defaults aim at the final harvest. These, like the peer's, are tuned for the race.
+QUICK_SHARING = {"sharing": 1, "worlds": 48, "sequence_length": 20, "units": 32, "entropy": 0.01}
+QUICK_SHARING |= {"learning_rate": 0.04, "reward_scale": 0.3, "value_weight": 0.5}
 RACES = {
     "patches": Race(earns_on_patches, peer_trainers.for_patches, 6_000_000, 1, {}),
     "arena": Race(crosses_the_arena, peer_trainers.for_arena, 2_000_000, 0, {}),
-    "commons": Race(shares_the_commons, peer_trainers.for_commons, 10_000_000, 0, {"sharing": 1}),
+    "commons": Race(shares_the_commons, peer_trainers.for_commons, 10_000_000, 0, QUICK_SHARING),
 }
 
 
@@ -110,9 +113,9 @@ class Stopwatch:
 
 
 def ours(world: str, seed: int, **changes: Any) -> float:
-    """With the schedule of a whole default run."""
+    """With the schedule of a whole run."""
     watch = Stopwatch(race := RACES[world])
-    trainer = Trainer(training_class(world)(**race.task | changes), seed)
+    trainer = Trainer(training_class(world)(**race.settings | changes), seed)
     weights = trainer.ppo.network.state_dict()
     for _ in range(trainer.settings.total_iterations):
         trainer.iterate()
@@ -141,18 +144,18 @@ def peer(world: str, seed: int, **changes: Any) -> float:
 
 def warm_up(world: str) -> None:
     """Neither side pays for compiling, or for torch's late imports."""
-    trainer = Trainer(training_class(world)(**RACES[world].task), 0)
+    trainer = Trainer(training_class(world)(**RACES[world].settings), 0)
     trainer.iterate()
     RACES[world].has_reached(trainer.ppo.network.state_dict())
     RACES[world].make_peer(0).learn(1)
 
 
-def main(*worlds: str, seeds: tuple[int, ...] = (101, 102, 103, 104, 105)) -> None:
+def main(*worlds: str, seeds: int = 5) -> None:
     torch.set_num_threads(1)
     for world in worlds or RACES:
         warm_up(world)
         times = []
-        for seed in seeds:
+        for seed in range(101, 101 + seeds):
             times.append((ours(world, seed), peer(world, seed)))
             print("{}, seed {}: ours {:.3f} s, the peer {:.3f} s".format(world, seed, *times[-1]))
         mine, theirs = map(statistics.median, zip(*times, strict=True))

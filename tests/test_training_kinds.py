@@ -53,7 +53,14 @@ class SmoothLanes(Lanes):
     ("world", "brain"), list(itertools.product([Lanes, SmoothLanes], ["ppo", "recurrent"]))
 )
 def test_a_users_world_that_needs_two_foragers_is_learnt(world, brain):
-    settings = {"worlds": 24, "iterations": 25, "learning_rate": 0.03, "epochs": 4, "reward_scale": 0.1, "units": 16}
+    settings = {
+        "worlds": 24,
+        "iterations": 25,
+        "learning_rate": 0.03,
+        "epochs": 4,
+        "reward_scale": 0.1,
+        "units": 16,
+    }
     saved = train(world, brain=brain, seed=0, **settings, **QUIET).checkpoint
     model = ForagerModel(world=world, checkpoint=saved, episodes=9, rng=0)
     while model.running:

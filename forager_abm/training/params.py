@@ -84,6 +84,9 @@ class Training(PPOSettings, Task):
         if values.get("iterations") is not None and "steps" in values:
             raise ValueError("give the budget as steps or as iterations, not both")
         preset = preset_for(cls.world_class, tidy_name(values.get("preset")))
+        is_alone = str((preset | values)["foragers"]).strip() == "1"
+        if is_alone and tidy_name(values.get("preset")) != "reference":
+            preset |= declared(cls.world_class, "training_alone")
         unwanted = ["iterations" if "steps" in values else "steps" * bool(values.get("iterations"))]
         if tidy_name(values.get("brain")) == "recurrent":
             unwanted += WITHOUT_MEMORY_ONLY

@@ -7,7 +7,7 @@ from typing import Any, cast
 
 JIT_IS_OFF = os.environ.get("NUMBA_DISABLE_JIT", "0") != "0"
 DECLARED: tuple[str, ...] = ("brains", "columns", "defaults", "figures", "first_snapshot")
-DECLARED += ("training_defaults", "training_reference")
+DECLARED += ("training_defaults", "training_reference", "training_alone")
 
 
 class CompileError(ValueError):

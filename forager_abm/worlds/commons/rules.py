@@ -18,6 +18,7 @@ from forager_abm.core.compiling import compiled
 from forager_abm.core.params.declaring import SHARE, Control
 from forager_abm.core.picture import Cells, Disc, Picture
 from forager_abm.core.protocols import Row, WorldSetup
+from forager_abm.worlds.commons import recipes
 
 MOVES = (0, -1), (1, 0), (0, 1), (-1, 0), (0, 0)
 BARE, PLANT, FORAGER = "#f6efdf", "#32b432", "#0000ff"
@@ -67,21 +68,7 @@ class Commons:
     actions = ("up", "right", "down", "left", "stay")
     columns: ClassVar = {"eaten": int, "plants_left": int}
     defaults: ClassVar = {"brain": "ppo", "foragers": 4, "episodes": 100}
-    training_defaults: ClassVar = {
-        "brain": "ppo",
-        "steps": 1_000_000,
-        "worlds": 96,
-        "sequence_length": 40,
-        "units": 64,
-        "minibatches": 4,
-        "learning_rate": 0.01,
-        "value_weight": 0.1,
-        "gamma": 0.997,
-        "gae_lambda": 0.9,
-        "entropy": 0.002,
-        "novelty": 0,
-        "reward_scale": 1,
-    }
+    training_defaults, training_alone = recipes.FAST, recipes.ALONE
     model = "worlds.commons.model:CommonsModel"
     page = "worlds.commons.page:CommonsView"
     checkpoint = "four-selfish"
