@@ -1,5 +1,6 @@
 """The arena's rules against cases worked by hand, and its networks against the tutorial's."""
 
+import copy
 import math
 
 import numpy as np
@@ -120,11 +121,14 @@ def test_random_starts_lie_wherever_food_can_be_reached():
     assert set(world.positions[:, 0] // 10) == {0, 1}
 
 
-@pytest.mark.parametrize("name", ["cliff", "pirate", "orchard"])
-def test_every_other_map_is_an_arena(name):
-    assert trained(ArenaModel(brain=Straight, map=name, episodes=1)).history.bumps.sum() >= (
-        name == "cliff"
-    )
+@pytest.mark.parametrize(
+    ("rows", "foods", "free"),
+    [(["SCFF"], [25, 35], True), (["S.C"], [25], True), (["SPF", "..."], [25], False)],
+)
+def test_what_a_maps_other_letters_become(rows, foods, free):
+    world = world_with((5, 5), map=rows)
+    assert (world.foods[:, 0].tolist(), world.distance(0)) == (foods, 20)
+    assert world.has_room(15, 5) == free
 
 
 @pytest.mark.parametrize(
@@ -156,7 +160,7 @@ def test_the_two_speeds_give_the_same_bits(seed, name):
 
 
 def test_mesas_space_follows_the_foragers():
-    model = stepped(ArenaModel(foragers=2), 5)
+    model = stepped(copy.deepcopy(ArenaModel(foragers=2)), 5)
     one, other = model.agents
     assert np.array_equal(model.space.agent_positions, model.world.positions)
     one.position = (50, 50)

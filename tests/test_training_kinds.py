@@ -42,6 +42,7 @@ class Lanes:
 
     def step(self, actions):
         self.at += actions[:, 0] if actions.ndim > 1 else 2 * actions - 1
+        self.at[:] = self.at.clip((-0.5, -3), (2, 0.5))  # a wall behind each
         return np.full(2, -1.0), self.at / self.goals >= 1
 
 
@@ -53,15 +54,8 @@ class SmoothLanes(Lanes):
     ("world", "brain"), list(itertools.product([Lanes, SmoothLanes], ["ppo", "recurrent"]))
 )
 def test_a_users_world_that_needs_two_foragers_is_learnt(world, brain):
-    settings = {
-        "worlds": 24,
-        "iterations": 25,
-        "learning_rate": 0.03,
-        "epochs": 4,
-        "reward_scale": 0.1,
-        "units": 16,
-    }
-    saved = train(world, brain=brain, seed=0, **settings, **QUIET).checkpoint
+    settings = {"worlds": 24, "iterations": 25, "epochs": 8, "reward_scale": 0.1, "gamma": 0.9}
+    saved = train(world, brain=brain, seed=0, novelty=0, **settings, **QUIET).checkpoint
     model = ForagerModel(world=world, checkpoint=saved, episodes=9, rng=0)
     while model.running:
         model.step()
@@ -192,6 +186,7 @@ def test_a_setting_that_cannot_take_effect_is_refused(world, bad, message):
         train(world, **bad)
 
 
-def test_a_checkpoint_is_for_its_own_kind_of_network():
+def test_a_checkpoint_is_for_its_own_kind_of_network_and_brings_its_company():
+    assert CommonsModel(checkpoint="one-grazer").foragers == 1
     with pytest.raises(ValueError, match="holds a recurrent brain, but brain is ppo"):
         GridModel(brain="ppo", checkpoint="grid")

@@ -51,4 +51,5 @@ def scenario_values(scenario: Any, rng: Any) -> tuple[dict[str, Any], Any]:
 
 def join_space(agent: Any, space: Any) -> None:
     """Enter a `ContinuousSpace`, for an agent whose `__init__` is not Mesa's."""
+    agent.space = space
     space._add_agent(agent)

@@ -45,3 +45,6 @@ class MapTask(Task):
 
     def new_to(self, trained_on: Task) -> list[str]:
         return [name for name in super().new_to(trained_on) if name not in ("start", "food")]
+
+    def table_layout(self) -> str:
+        return f"a map of {self.map.width} by {self.map.height} cells"

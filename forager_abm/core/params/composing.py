@@ -129,7 +129,7 @@ def run_params(world: Any = names.DEFAULT_WORLD, /, **given: Any) -> RunParams:
         brought |= {
             name: theirs[name] for name in getattr(brain, "saved_with", ()) if name in theirs
         }
-    if saved and not saved.is_table and _company_of(saved) > 1:
+    if saved and not saved.is_table and "foragers" in saved.settings["params"]:
         brought["foragers"] = _company_of(saved)
     params = kind.of(given | {"brain": tuple(kinds)}, brought)
     if not (saved or is_to_follow) and any(map(_is_network, classes.values())):

@@ -26,13 +26,9 @@ class ArenaForager(ContinuousSpaceAgent, Forager):
         join_space(self, model.space)
 
     @property
-    def space(self) -> ContinuousSpace:  # type: ignore[override]
-        return self.model.space
-
-    @property
     def position(self) -> np.ndarray:
         """x and y, from the top left. To move it, assign a whole new position."""
-        position = self.model.world.positions[self.index].copy()
+        position = self.model.space.agent_positions[self.index].copy()
         position.flags.writeable = False
         return position
 
@@ -72,6 +68,10 @@ class ArenaModel(ForagerModel):
         foragers = self._space.agent_positions[: self.params.foragers]
         foragers[:] = self.world.positions[: len(foragers)]
         return self._space
+
+    def _catch_up(self) -> None:
+        super()._catch_up()
+        _ = self.space  # someone may have kept it
 
 
 document(ArenaModel, params_class(Arena, RunParams))

@@ -16,5 +16,13 @@ FAST = {
     "reward_scale": 1,
 }
 
-# A lone forager first learns to eat everything, and needs these to unlearn that.
-ALONE = {"steps": 2_500_000, "gamma": 0.99, "gae_lambda": 0.95, "entropy": 0.01}
+# A lone forager does better at first by eating more. Only long sequences show it where that ends.
+ALONE = {
+    "steps": 3_000_000,
+    "worlds": 192,
+    "sequence_length": 100,
+    "minibatches": 8,
+    "gamma": 0.99,
+    "gae_lambda": 0.99,
+    "entropy": 0.01,
+}

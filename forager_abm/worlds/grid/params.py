@@ -34,9 +34,6 @@ class GridTask(MapTask):
         name = values.get("map")
         return BUILT_IN.get(name, {}) if isinstance(name, str) else {}
 
-    def table_layout(self) -> str:
-        return f"a map of {self.map.width} by {self.map.height} cells"
-
     def without_effect(self, reads_state: bool) -> dict[str, str]:
         return {
             name: f"the map has no {' or '.join(letters.decode())}"
