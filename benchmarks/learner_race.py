@@ -27,12 +27,14 @@ TARGET, WINDOW, GIVE_UP_SECONDS = 0.65, 50, 10
 SHEEP, WOLVES, SIDE, REGROWTH = 32, 12, 20, 10
 MOVES = [(0, 0), (-1, 0), (1, 0), (0, -1), (0, 1)]
 IN_SIGHT = [(y, x) for y in range(-2, 3) for x in range(-2, 3) if abs(y) + abs(x) <= 2]
-# Ours, and then the peer's. Each tuned one is the best of a few, on seeds 0 to 2.
+# Ours, and then the peer's. Each tuned one is the best of about ten, on seeds 0 to 2.
 RACES: dict[str, tuple[dict[str, Any], dict[str, Any]]] = {
     "defaults": ({}, {}),
     "tuned": (
-        {"gamma": 0.5, "batch_size": 256, "epochs": 1, "learning_rate": 0.04},
-        {"gamma": 0.5, "batch_size": 256, "n_epochs": 2, "learning_rate": 0.01, "n_steps": 8},
+        {"gamma": 0.5, "batch_size": 256, "learning_rate": 0.03, "entropy": 0.03}
+        | {"units": 32, "separate_critic": False, "half_pace_at": 10**6},
+        {"gamma": 0.5, "batch_size": 256, "n_epochs": 2, "learning_rate": 0.03, "n_steps": 8}
+        | {"policy_kwargs": {"net_arch": [32]}},
     ),
 }
 
@@ -168,7 +170,8 @@ def main(seeds: tuple[int, ...] = (101, 102, 103)) -> None:
         times = [(seconds(ours, seed, mine), seconds(peer, seed, theirs)) for seed in seeds]
         print(f"{name}:", "; ".join(f"{one:.2f} s against {other:.2f} s" for one, other in times))
         one, other = map(statistics.median, zip(*times, strict=True))
-        print(f"  medians: {one:.2f} s against {other:.2f} s, {other / one:.1f} times sooner")
+        ratio = min(other, GIVE_UP_SECONDS) / one
+        print(f"  by the medians, {'over ' * (other > GIVE_UP_SECONDS)}{ratio:.1f} times as soon")
 
 
 if __name__ == "__main__":

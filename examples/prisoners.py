@@ -17,7 +17,7 @@ class LearningPrisoner(PDAgent):
 
     def step(self):
         cooperators = sum(other.is_cooperating for other in self.cell.neighborhood.agents)
-        self.next_move = MOVES[self.model.learner.act(self, cooperators)]
+        self.next_move = MOVES[self.model.learner.act(self, cooperators > 4)]
 
     def advance(self):
         score, model = self.score, self.model
@@ -32,7 +32,8 @@ class Prison(PdGrid):
     def __init__(self, width=20, height=20, sympathy=0.0, brain="q-learning", rng=None):
         super().__init__(width, height, rng=rng)
         self.sympathy = sympathy
-        self.learner = Learner(brain, MOVES, shared=False, gamma=0.5, rng=self.rng)
+        # Every payoff is good news, so from a start of 0 each would stick to its first move.
+        self.learner = Learner(brain, MOVES, shared=False, gamma=0.5, initial_q=30, rng=self.rng)
         for prisoner in list(self.agents):
             LearningPrisoner(self, prisoner.move, prisoner.cell)
             prisoner.remove()
@@ -44,5 +45,5 @@ class Prison(PdGrid):
 if __name__ == "__main__":
     for sympathy in (0, 0.2, 0.4, 0.6, 0.8):
         model = Prison(width=10, height=10, sympathy=sympathy, rng=0)
-        model.run_for(1500)
+        model.run_for(1000)
         print(f"With sympathy {sympathy}, {model.share_cooperating():.0%} cooperate.")

@@ -13,12 +13,12 @@ def portray(prisoner):
     return AgentPortrayalStyle(color=color, marker="s", size=120)
 
 
-model = Prison(sympathy=0.4, rng=0)
+model = Prison(sympathy=0.1, rng=0)
 page = SolaraViz(
     model,
     SpaceRenderer(model, backend="matplotlib").setup_agents(portray).render(),
     components=[make_plot_component("Cooperating_Agents")],
-    model_params={"sympathy": Slider("Sympathy", 0.4, 0, 1, 0.1), "rng": 0},
-    render_interval=10,
+    model_params={"sympathy": Slider("Sympathy", 0.1, 0, 1, 0.1), "rng": 0},
+    render_interval=25,
     name="Prisoners that learn",
 )

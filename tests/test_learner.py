@@ -11,6 +11,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from examples.prisoners import Prison
 from forager_abm import GridModel, Learner, names
 from tests.helpers import OWN_BRAIN, ROOT, scripted
 
@@ -319,6 +320,14 @@ def acted(learner):
 def test_mistakes_are_named(mistake, message):
     with pytest.raises(ValueError, match=message):
         mistake()
+
+
+def test_prisoners_defect_unless_they_have_sympathy():
+    """Defecting gains at most 0.6 from each neighbour, and costs that neighbour at least 1."""
+    selfish, kind = Prison(5, 5, sympathy=0, rng=0), Prison(5, 5, sympathy=1, rng=0)
+    for prison in selfish, kind:
+        prison.run_for(600)
+    assert selfish.share_cooperating() < 0.3 and kind.share_cooperating() > 0.7
 
 
 @pytest.mark.parametrize("example", ["prisoners", "wolf_sheep"])
