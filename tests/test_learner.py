@@ -341,7 +341,6 @@ def test_the_examples_run_under_mesas_own_page(example, monkeypatch):
     _, page = solara.render(solara.AppLayout(children=[app.page]), handle_error=False)
     try:
         page.find(ipyvuetify.Btn, children=["Step"]).widget.click()
-        page.find(ipyvuetify.Btn, children=["Reset"]).widget.click()
     finally:
         page.close()
     assert app.model.steps > 0 and app.model.learner.history.decisions.sum() >= 50

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import mesa
 import numpy as np
 import pytest
+import torch
 
 from forager_abm import Learner
 from tests.helpers import ROOT
@@ -54,11 +55,25 @@ class Homespun:
             self.totals[move.state][move.action] += 0.1 * (move.reward - 0.5)
 
 
+class Torchy:
+    def __init__(self, setup):
+        self.network = torch.nn.Linear(setup.features, setup.actions)
+        self.optimizer = torch.optim.Adam(self.network.parameters(), 0.1)
+
+    def act(self, observation):
+        values = self.network(torch.tensor(observation.features).float())
+        self.optimizer.zero_grad()
+        (values - torch.randn(3)).square().sum().backward()
+        self.optimizer.step()
+        return int(values.argmax())
+
+
 SMALL = {"batch_size": 64, "units": 8}
 CASES = {name: (plain(name), {}) for name in TABLES} | {
     "compiled": ("q-learning", {"alpha": 0.3}),
     "one each": (plain("sarsa"), {"shared": False}),
     "own": (Homespun, {"keep": 3}),
+    "torch": (Torchy, {}),
     "dqn": (plain("dqn"), {"batch_size": 2}),
     "ppo": ("ppo", SMALL),
     "recurrent": ("recurrent", SMALL),
@@ -68,7 +83,7 @@ CASES = {name: (plain(name), {}) for name in TABLES} | {
 @pytest.mark.parametrize("case", CASES)
 def test_it_carries_on_exactly_in_the_middle_of_a_model(case, tmp_path):
     brain, settings = CASES[case]
-    gives_vectors = case in ("dqn", "ppo", "recurrent")
+    gives_vectors = case in ("torch", "dqn", "ppo", "recurrent")
     whole, broken, other = (
         Walkers(Learner(brain, 3, rng=seed, **settings), gives_vectors) for seed in (0, 0, 1)
     )

@@ -2,6 +2,7 @@
 
 import ast
 import random
+import sys
 from collections import deque
 from collections.abc import Hashable
 from dataclasses import is_dataclass
@@ -97,11 +98,11 @@ class Store:
                 made = made or random.Random()
                 made.setstate(self.take(state))
             case ["tensor", array]:
-                import torch
-
+                torch = sys.modules.get("torch")  # a brain that uses it has imported it by now
+                tensor = torch and torch.as_tensor(self.take(array))
                 if made is None:
-                    return torch.as_tensor(self.take(array))
-                made.data = torch.as_tensor(self.take(array))
+                    return tensor
+                made.data = tensor
             case ["state_dict" | "object", _] if made is None:
                 raise ValueError(
                     f"cannot save {name}: use plain values, arrays, and objects made in __init__"
