@@ -121,7 +121,8 @@ class Visitor:
         while time.perf_counter() < end:
             self.ask("use", name=start)
             while self.look_at < end and time.perf_counter() < end:
-                self.wait_until(self.look_at + 0.001)
+                time.sleep(max(0, self.look_at - time.perf_counter()))
+                self.ask("look")
             self.ask("use", name=stop)
 
 
@@ -152,8 +153,8 @@ def warm_up(server: Server) -> None:
     for world in ("grid", "patches"):
         visitor = Visitor(server.port, world)
         visitor.ask("finish")
-        while "again" in visitor.ask("look"):
-            pass
+        while again := visitor.ask("look").get("again"):
+            time.sleep(again)
 
 
 def press(page: Page, name: str) -> None:
