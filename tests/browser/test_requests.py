@@ -11,8 +11,9 @@ def send(server, body, kind="application/json"):
         connection = HTTPConnection("127.0.0.1", server.port)
         connection.request("POST", "/forager/ask", json.dumps(body), {"Content-Type": kind})
         response = connection.getresponse()
-        reply = json.load(
-            gzip.open(response) if response.getheader("Content-Encoding") else response
+        text = response.read()
+        reply = json.loads(
+            gzip.decompress(text) if response.getheader("Content-Encoding") else text
         )
         connection.close()
     return reply
