@@ -11,11 +11,13 @@ import numpy as np
 from forager_abm import names
 from forager_abm.core import results
 from forager_abm.core.chance import stream
+from forager_abm.core.compiling import compiled
 from forager_abm.core.compiling.portable import is_whole
 from forager_abm.core.environment import Environment
 from forager_abm.core.guarding import Guard
 from forager_abm.core.loading import find_world
 from forager_abm.core.making import make_environment
+from forager_abm.core.offers import is_continuous
 from forager_abm.core.params.composing import CheckpointWarning, run_params
 from forager_abm.core.params.runs import RunParams
 from forager_abm.core.picture import Picture
@@ -49,6 +51,18 @@ def check_world(world: Any, **parameters: Any) -> None:
         with _about(f"world {params.world}, with foragers={foragers}"):
             _walk_through(params)
             _check_two_speeds(params)
+            if hasattr(cls, "features") and not is_continuous(cls):
+                _finished(params.but(brain=_Looking), compiles=True)
+
+
+@compiled
+class _Looking:
+    """Has the world's features compiled too."""
+
+    needs = ("features",)
+
+    def act(self, observation: Any) -> int:
+        return 0
 
 
 def check_brain(brain: Any, world: Any = names.DEFAULT_WORLD, **parameters: Any) -> None:

@@ -1,4 +1,4 @@
-"""The Mesa model of any world: the cycle, the fast path, tests and the results."""
+"""The Mesa model of any world: the cycle, the fast path, and tests."""
 
 import operator
 from typing import Any, ClassVar, Self
@@ -8,24 +8,22 @@ import numpy as np
 import pandas as pd
 
 from forager_abm import names
-from forager_abm.core import interrupts, mesa_internals, results
-from forager_abm.core.changing import change, is_edited
+from forager_abm.core import interrupts, mesa_internals
+from forager_abm.core.changing import change
 from forager_abm.core.collecting import EpisodeCollector
 from forager_abm.core.environment import IllegalActionError
 from forager_abm.core.forager import Forager
 from forager_abm.core.loading import find_world
-from forager_abm.core.offers import declared, has_transitions
+from forager_abm.core.model_results import ModelResults
+from forager_abm.core.offers import declared
 from forager_abm.core.params.composing import params_class, run_params
 from forager_abm.core.params.declaring import Seed, document
 from forager_abm.core.params.runs import RunParams
 from forager_abm.core.run import Run
-from forager_abm.core.saving import table_checkpoint
-from forager_abm.core.step_table import StepTable
 from forager_abm.core.testing import try_out
-from forager_abm.files import PathLike, refuse_to_overwrite
 
 
-class ForagerModel(mesa.Model):
+class ForagerModel(ModelResults, mesa.Model):
     """Foragers in a world, which is given by name, as a class, or as "file.py:ClassName".
 
     `rng` is the seed. With `episodes_per_step`, each step runs that many episodes at full speed.
@@ -38,11 +36,9 @@ class ForagerModel(mesa.Model):
     _removed = False  # Mesa asks at every step, and `__getattr__` is slow to say no
 
     def __new__(cls, *_: Any, world: Any = None, **__: Any) -> Self:
-        if cls is ForagerModel and (
-            own := getattr(find_world(world or names.DEFAULT_WORLD), "model", None)
-        ):
-            cls = names.load(own) if world else cls
-        return super().__new__(cls)
+        """A world that has a model of its own gets that one."""
+        own = getattr(find_world(world), "model", None) if cls is ForagerModel and world else None
+        return super().__new__(names.load(own) if isinstance(own, str) else cls)
 
     def __init__(
         self,
@@ -62,14 +58,13 @@ class ForagerModel(mesa.Model):
             raise ValueError(f"episodes_per_step must be 1 or more, not {episodes_per_step}")
         from_scenario, rng = mesa_internals.scenario_values(scenario, rng)
         self.run = Run(run_params(world, **self._preset(world) | from_scenario | parameters), rng)
-        self.seed, self.episodes_per_step = self.run.seed, episodes_per_step
+        self.seed, self._episodes_per_step = self.run.seed, episodes_per_step
         super().__init__(rng=self.seed)
         self.foragers_by_index = [self.forager_class(self, n) for n in range(self.params.foragers)]
         self.testing = False
         self.tests: list[np.ndarray] = []  # the rows of each finished test episode
         self._trials = 0  # test episodes in mid-training
         self._collector: Any = None
-        self._step_table: StepTable | None = None
         self._whole_steps = [(0.0, 0)] if episodes_per_step else None  # times and episodes done
         self._episodes_wanted = self.params.episodes
         self._parameter_names = frozenset(self.params.values)
@@ -81,6 +76,10 @@ class ForagerModel(mesa.Model):
         self._in_body = {name for base in bases for name in vars(base) if name in known}
         early = {name: self.__dict__.pop(name) for name in known.keys() & vars(self).keys()}
         return {name: getattr(type(self), name) for name in self._in_body} | early
+
+    @property
+    def episodes_per_step(self) -> int | None:
+        return self._episodes_per_step
 
     def step(self) -> None:
         """One GAMA cycle. Once training is over, one cycle of a test episode."""
@@ -243,119 +242,6 @@ class ForagerModel(mesa.Model):
     @datacollector.setter
     def datacollector(self, collector: mesa.DataCollector) -> None:
         self._collector = collector
-
-    @property
-    def params(self) -> Any:
-        return self.run.params
-
-    @property
-    def world(self) -> Any:
-        return self.run.world
-
-    @property
-    def episode(self) -> int:
-        """How many episodes have been logged."""
-        return self.run.episodes_done
-
-    @property
-    def history(self) -> pd.DataFrame:
-        """One row for each finished episode and forager."""
-        return results.history(self.run)
-
-    def summary(self) -> pd.DataFrame:
-        """One row for each forager: the figures that a sweep records for a run."""
-        if not self.episode:
-            raise ValueError("no episode has finished yet: call run_episodes() first")
-        self._note_own_rules()
-        return pd.DataFrame(results.summary(results.judged_again(self.run) or self.run))
-
-    def _note_own_rules(self) -> None:
-        """No optimum is known to hold for a user's own agents, or a world edited by hand."""
-        self.run.optimum_moved |= self._agents_are_customised() or (
-            has_transitions(self.world) and is_edited(self.run)
-        )
-
-    @property
-    def regret(self) -> pd.Series:
-        """For each episode, how much less it earned than the optimal policy does on average."""
-        self.run.require_solution()
-        self._note_own_rules()
-        if self.run.optimum_moved:
-            raise ValueError(
-                "regret is not defined for a run whose world was changed or customised"
-            )
-        episodes = pd.RangeIndex(1, self.episode + 1, name="episode")
-        return pd.Series(results.regret(self.run), episodes, name="regret")
-
-    @property
-    def optimal_from(self) -> int | None:
-        """The episode after which the greedy policy was optimal and stayed so, if there is one."""
-        self.run.require_solution()
-        self._table(0)
-        self._note_own_rules()
-        if not (again := results.judged_again(self.run)):
-            raise ValueError("optimal_from is not defined for a run that was changed on the way")
-        return results.optimal_from(again)
-
-    def q_table(self, forager: int = 0) -> pd.DataFrame:
-        """A copy of a forager's Q-values: a row for each state, a column for each action."""
-        values = self._table(forager)
-        index: pd.Index = pd.RangeIndex(len(values), name="state")
-        if hasattr(self.world, "state_names"):
-            index = pd.MultiIndex.from_frame(pd.DataFrame(self.world.state_names()))
-        return pd.DataFrame(values, index, list(self.world.actions), copy=True)
-
-    def record_steps(self, network: bool = False) -> None:
-        """Fill `step_table` from now on. `network` adds its features, probabilities and memory."""
-        self._step_table = StepTable(self.run, network)
-
-    @property
-    def step_table(self) -> pd.DataFrame:
-        """One row for each recorded step and forager: state, action, reward and next state."""
-        if not self._step_table:
-            raise ValueError("no steps were recorded: call record_steps() before running")
-        return self._step_table.whole()
-
-    def plot(
-        self,
-        forager: int = 0,
-        *,
-        values: bool = True,
-        arrows: bool = True,
-        path: bool = True,
-        ax: Any = None,
-    ) -> Any:
-        """A Matplotlib figure: the world, a forager's values and best moves, and a test's path."""
-        self._check_forager(forager)
-        path = path and not self._agents_are_customised()  # a copy of the run would lack them
-        choices = {"forager": forager, "values": values, "arrows": arrows, "path": path}
-        return names.load("pictures.policy:plot")(self.run, ax, **choices)
-
-    def save_movie(self, file: PathLike, force: bool = False) -> None:
-        """A .gif or .webp of the first, middle and latest episodes, run again from the seed."""
-        names.load("pictures.movie:replay")(self.run, file, force)
-
-    def save_brain(self, folder: PathLike, forager: int = 0, force: bool = False) -> None:
-        """Save a forager's brain, which must have a Q-table. `checkpoint=folder` loads it."""
-        self._table(forager)
-        refuse_to_overwrite(folder, force, folder=True)
-        name, brain = self.run.brain_name(forager), self.run.brains[forager]
-        table_checkpoint(name, brain, self.params).save(folder)
-
-    def _check_forager(self, forager: int) -> None:
-        if not 0 <= forager < self.params.foragers:
-            raise ValueError(f"forager must be from 0 to {self.params.foragers - 1}, not {forager}")
-
-    def _table(self, forager: int) -> np.ndarray:
-        self._check_forager(forager)
-        with self.run.guard:
-            table = self.run.table(forager)
-        if table is None:
-            shape = self.run.env.state_count, self.run.env.action_count
-            raise ValueError(
-                f"the brain {self.run.brain_name(forager)} has no table q of shape {shape}"
-            )
-        return table
 
 
 _STEP, _VERBS = ForagerModel.step, (Forager.step, Forager.learn)  # as they were before any patch
