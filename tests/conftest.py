@@ -1,4 +1,5 @@
 import os
+import signal
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -6,6 +7,7 @@ from hypothesis import HealthCheck, settings
 from forager_abm.cli import main
 
 os.environ.setdefault("OMP_NUM_THREADS", "1")  # tests run side by side, and small networks crawl
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job would ignore it
 settings.register_profile(
     "quick",
     derandomize=True,

@@ -51,7 +51,9 @@ assert count > 100 and model.history.equals(whole.history) and model.steps == wh
 @pytest.mark.parametrize("blow", [signal.SIGINT, signal.SIGTERM])
 def test_a_run_has_its_name_to_itself_and_keeps_its_episodes_when_cut_short(forager, blow):
     command = [*FORAGER, "run", "grid", "--seed=1", "--episodes=9000000", "--out=run.csv"]
-    with Path("log").open("w") as log, subprocess.Popen(command, stdout=log) as process:
+    ctrl_c = signal.SIG_IGN if blow == signal.SIGTERM else signal.SIG_DFL  # as in the background
+    start = {"preexec_fn": lambda: signal.signal(signal.SIGINT, ctrl_c)}
+    with Path("log").open("w") as log, subprocess.Popen(command, stdout=log, **start) as process:
         try:
             wait_until(lambda: Path("log").stat().st_size)
             status, _, err = forager("run", "grid", "--out=run.csv", "--force")

@@ -121,11 +121,16 @@ def _is_orphan(out: Path) -> bool:
     return False
 
 
+def _as_ctrl_c(_: int, frame: Any) -> None:
+    handler = signal.getsignal(signal.SIGINT)  # a job in the background ignores Ctrl-C itself
+    (handler if callable(handler) else signal.default_int_handler)(signal.SIGINT, frame)
+
+
 @contextmanager
 def _ending_gently() -> Iterator[None]:
     """`kill`, and a cluster's time limit, count as Ctrl-C."""
     try:
-        before = signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
+        before = signal.signal(signal.SIGTERM, _as_ctrl_c)
     except ValueError:  # only the main thread has signals
         yield
         return
