@@ -115,14 +115,18 @@ def _pool(workers: int) -> Iterator[tuple[Submit, Callable[[], int]]]:
 
 
 @contextmanager
-def _quiet(library: str) -> Iterator[None]:
-    """It logs tracebacks of the very faults that are reported here in one line."""
-    logger = logging.getLogger(library)
-    handlers, logger.handlers = logger.handlers, [logging.NullHandler()]
-    try:
-        yield
-    finally:
-        logger.handlers = handlers
+def _quiet_dask() -> Iterator[None]:
+    """Dask logs tracebacks of the very faults that are reported here in one line.
+
+    After such a fault it stays quiet, since its thread goes on trying to reconnect for a while.
+    """
+    loggers = [logging.getLogger(name) for name in ("distributed", "distributed.client")]
+    levels = [logger.level for logger in loggers]
+    for logger in loggers:
+        logger.setLevel(logging.CRITICAL + 1)
+    yield
+    for logger, level in zip(loggers, levels, strict=True):
+        logger.setLevel(level)
 
 
 @contextmanager
@@ -144,7 +148,7 @@ def _cluster(address: str, apart: bool) -> Iterator[tuple[Submit, Callable[[], i
             ) from None
         return run_on_dask(packed, fingerprint, apart)
 
-    with _quiet("distributed"), Client(address, timeout=10, set_as_default=False) as client:
+    with _quiet_dask(), Client(address, timeout=10, set_as_default=False) as client:
         try:
             if not client.nthreads():
                 print(f"Waiting for a worker to join {address}", file=sys.stderr)
