@@ -134,6 +134,8 @@ def _run_file(path: str, source: str) -> ModuleType:
 
 def _checked(cls: type, role: str) -> type:
     """Refuse a class that lacks a method that it must have, or misspells one."""
+    if is_built_in(cls):
+        return cls
     name = f"{role} {cls.__name__}"
     for wrong, right in _misspelt(cls, BRAIN_METHODS if role == "brain" else WORLD_METHODS):
         raise ValueError(f"{name} has a method {wrong}, which nothing calls: did you mean {right}?")

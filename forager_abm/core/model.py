@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from forager_abm import names
-from forager_abm.core import interrupts, mesa_internals
+from forager_abm.core import attributes, interrupts, mesa_internals
 from forager_abm.core.changing import change
 from forager_abm.core.collecting import EpisodeCollector
 from forager_abm.core.environment import IllegalActionError
@@ -33,7 +33,6 @@ class ForagerModel(ModelResults, mesa.Model):
     world_class: ClassVar[Any] = None  # a world's own model takes that world and its subclasses
     forager_class: ClassVar[type[Forager]] = Forager
     _parameter_names: frozenset[str] = frozenset()
-    _removed = False  # Mesa asks at every step, and `__getattr__` is slow to say no
 
     def __new__(cls, *_: Any, world: Any = None, **__: Any) -> Self:
         """A world that has a model of its own gets that one."""
@@ -57,7 +56,8 @@ class ForagerModel(ModelResults, mesa.Model):
         if episodes_per_step is not None and operator.index(episodes_per_step) < 1:
             raise ValueError(f"episodes_per_step must be 1 or more, not {episodes_per_step}")
         from_scenario, rng = mesa_internals.scenario_values(scenario, rng)
-        self.run = Run(run_params(world, **self._preset(world) | from_scenario | parameters), rng)
+        preset = attributes.preset(self, ForagerModel, params_class(world, RunParams).model_fields)
+        self.run = Run(run_params(world, **preset | from_scenario | parameters), rng)
         self.seed, self._episodes_per_step = self.run.seed, episodes_per_step
         super().__init__(rng=self.seed)
         self.foragers_by_index = [self.forager_class(self, n) for n in range(self.params.foragers)]
@@ -68,14 +68,12 @@ class ForagerModel(ModelResults, mesa.Model):
         self._whole_steps = [(0.0, 0)] if episodes_per_step else None  # times and episodes done
         self._episodes_wanted = self.params.episodes
         self._parameter_names = frozenset(self.params.values)
+        attributes.offer(ForagerModel, self._parameter_names)
 
-    def _preset(self, world: type) -> dict[str, Any]:
-        """Parameters that a subclass set in its body, or before it called this `__init__`."""
-        known = params_class(world, RunParams).model_fields
-        bases = type(self).__mro__[: type(self).__mro__.index(ForagerModel)]
-        self._in_body = {name for base in bases for name in vars(base) if name in known}
-        early = {name: self.__dict__.pop(name) for name in known.keys() & vars(self).keys()}
-        return {name: getattr(type(self), name) for name in self._in_body} | early
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """A model may be unpickled in a process that has made none like it."""
+        super().__setstate__(state)
+        attributes.offer(ForagerModel, self._parameter_names)
 
     @property
     def episodes_per_step(self) -> int | None:
@@ -91,7 +89,7 @@ class ForagerModel(ModelResults, mesa.Model):
 
     def _cycle(self) -> None:
         run = self.run
-        self.__dict__["testing"] = testing = run.finished
+        self.testing = testing = run.finished
         if run.recorder:
             run.recorder.make_room()
         try:
@@ -210,21 +208,8 @@ class ForagerModel(ModelResults, mesa.Model):
     def set_parameters(self, **changes: Any) -> None:
         """Change parameters in mid-run. The foragers keep what they have learnt."""
         change(self.run, **changes)
-        self.__dict__.update({name: getattr(self.params, name) for name in self._in_body})
         self.running = not self.run.finished
         self._catch_up()
-
-    def __getattr__(self, name: str) -> Any:
-        if name in self._parameter_names:
-            return getattr(self.run.params, name)
-        return object.__getattribute__(self, name)
-
-    def __setattr__(self, name: str, value: Any) -> None:
-        """`model.alpha = 0.9` is `model.set_parameters(alpha=0.9)`."""
-        if name in self._parameter_names:
-            self.set_parameters(**{name: value})
-        else:
-            object.__setattr__(self, name, value)
 
     def _catch_up(self) -> None:
         """Bring Mesa's views of the run up to date, if anyone has asked for them."""

@@ -87,6 +87,8 @@ def _members(cls: type, edition: tuple[Any, ...]) -> Members:
                 methods.append((base.__name__, name, function))
             elif not (name.startswith(("__", "_abc_")) or is_declaration(name, member)):
                 data += [name] * (not hasattr(member, "__get__"))
+    if package_of(cls) == PACKAGE:  # its words, such as its page's name, are never compiled in
+        data = [name for name in data if name == "actions" or not _is_text(getattr(cls, name))]
     theirs = [method for *_, method in methods if package_of(method) != PACKAGE]
     ours = [(*names, method in theirs or function_digest(method)) for *names, method in methods]
     return Members(data, digest(ours), theirs)
@@ -224,6 +226,10 @@ def _is_pcg64_as_expected() -> bool:
 def _machine_code() -> Any:
     """numba takes a while to import, and a run of plain Python does without."""
     return import_module("forager_abm.core.compiling.machine_code")
+
+
+def _is_text(value: Any) -> bool:
+    return all(isinstance(item, str) for item in (value if isinstance(value, tuple) else [value]))
 
 
 def _is_constant(value: Any) -> bool:
