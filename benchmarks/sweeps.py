@@ -1,12 +1,13 @@
 """`forager sweep` as a user runs it: cost per run, a second worker, and peak memory.
 
-python -m benchmarks.sweeps
+python -m benchmarks.sweeps [--no-large]
 """
 
 import statistics
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import cyclopts
 import mesa
 
 from benchmarks.commands import measure
@@ -29,7 +30,7 @@ def port() -> float:
     return seconds(lambda: mesa.batch_run(PlainModel, {}, **arguments)) / 4
 
 
-def main() -> None:
+def main(large: bool = True) -> None:
     sweep(10, 1)  # compile
     for record in ("run", "episode"):
         rounds = [
@@ -40,6 +41,8 @@ def main() -> None:
             f"A further run, by {record}: {ours * 1e3:.2f} ms against {theirs * 1e3:.0f}, "
             f"{theirs / ours:.0f} times faster"
         )
+    if not large:
+        return
     one, two = (statistics.median(sweep(10, workers)[0] for _ in range(5)) for workers in (1, 2))
     print(f"10 runs: {one:.2f} s with one worker, {two:.2f} s with two")
     (one, large), (two, _) = sweep(100_000, 1), sweep(100_000, 2)
@@ -55,4 +58,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    cyclopts.run(main)

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from forager_abm import names
-from forager_abm.core import results
+from forager_abm.core import interrupts, results
 from forager_abm.core.loading import label_of
 from forager_abm.core.offers import has_transitions
 from forager_abm.core.params.composing import run_params
@@ -144,11 +144,12 @@ def _run_to_the_end(run: Run, driver: Any, quiet: bool, has_files: bool) -> OSEr
     """`driver` is the run, or a movie of it. Gives the console's error, if that was closed."""
     closed = None
     while not run.finished and (has_files or not closed):  # files are wanted with no console too
-        if quiet or closed:
-            driver.advance()
+        first, is_silent = run.episodes_done, quiet or closed
+        with interrupts.held(run.guard.compiles and driver is run):
+            cycles = max(1, UPDATES_BETWEEN_LINES // run.params.foragers)
+            driver.advance(cycles=None if is_silent else cycles)
+        if is_silent:
             continue
-        first = run.episodes_done
-        driver.advance(cycles=max(1, UPDATES_BETWEEN_LINES // run.params.foragers))
         text = "".join(f"{line}\n" for line in results.console_lines(run, first))
         try:
             print(end=text, flush=True)

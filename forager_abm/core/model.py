@@ -84,7 +84,8 @@ class ForagerModel(ModelResults, mesa.Model):
         if self._whole_steps is None or self.run.finished:
             self._cycle()
         else:
-            self._several_episodes()
+            with interrupts.held(self.run.guard.compiles and not self._agents_are_customised()):
+                self._several_episodes()
         self._catch_up()
 
     def _cycle(self) -> None:

@@ -41,6 +41,7 @@ class Run:
         self.params, self.seed, self.settings = params, choose_seed(seed), Settings(params)
         self.optimum_moved = False  # by a change in mid-run, so that none holds for all episodes
         self.guard = Guard(params.world_class, params.brain_classes, self.seed)
+        self._solved: tuple[Any, Any] = None, None  # the last solution, with its parameters
         features = any(may_read(brain, "features") for brain in params.brain_classes)
         solution = self.solution() if judged else None
         with self.guard:
@@ -94,7 +95,9 @@ class Run:
     def require_solution(self) -> Solution:
         if self.params.foragers > 1:
             raise NoOptimumError("the optimum is defined for a lone forager only")
-        return solution_for(self.params)
+        if self._solved[0] is not self.params:
+            self._solved = self.params, solution_for(self.params)
+        return self._solved[1]  # type: ignore[no-any-return]
 
     def end_test(self) -> None:
         """Close a test episode. Memories of it are cleared, but no built-in schedule moves on."""
@@ -104,16 +107,18 @@ class Run:
         self.env.reset()
 
     def advance(self, episodes: int | None = None, cycles: int | None = None) -> None:
-        """Run at full speed to the end, or until that many more episodes or cycles are done."""
+        """Run at full speed to the end, or until that many more episodes or cycles are done.
+
+        Whoever keeps the run after Ctrl-C calls this inside `interrupts.held`.
+        """
         left, last = 2**62 if cycles is None else cycles, self.params.episodes
         if episodes is not None:
             last = min(last, self.episodes_done + episodes)
         if left <= 0 or self.episodes_done >= last:
             return
         block = 1 + 64 // self.params.foragers
-        compiles = self.guard.compiles
         try:
-            with interrupts.held(compiles), self.guard, Caller(self.cycle, compiles) as call:
+            with self.guard, Caller(self.cycle, self.guard.compiles) as call:
                 while left > 0 and not interrupts.is_pending():
                     began = time.perf_counter()
                     room = self.recorder.make_room() if self.recorder else left

@@ -9,6 +9,7 @@ import sys
 from array import array
 from functools import cache, lru_cache
 from importlib import import_module
+from itertools import chain
 from types import FunctionType
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
@@ -96,11 +97,12 @@ def _members(cls: type, edition: tuple[Any, ...]) -> Members:
 
 def members_of(cls: type) -> tuple[dict[str, Any], str]:
     """What a class's body holds other than code, and a digest of its methods."""
-    edition = [
-        member if type(member) is FunctionType else name
-        for base in cls.__mro__[:-1]
-        for name, member in vars(base).items()
-    ]
+    members = [vars(base) for base in cls.__mro__[:-1]]
+    if package_of(cls) == PACKAGE:
+        edition: Any = map(id, chain.from_iterable(one.values() for one in members))
+    else:  # each run has its own copies of a user's data
+        items = chain.from_iterable(one.items() for one in members)
+        edition = (member if type(member) is FunctionType else name for name, member in items)
     names, code, theirs = _members(cls, tuple(edition))
     data = {name: getattr(cls, name) for name in names}
     return data, digest(code, *map(function_digest, theirs)) if theirs else code
