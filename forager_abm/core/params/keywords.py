@@ -19,7 +19,7 @@ RESERVED = {
     *("run", "replicate", "episode", "forager", "steps", "reward", "cycle", "time", "running"),
     *("brain", "checkpoint", "params", "agents", "random", "history", "render_mode", "device"),
     *("picture", "movie", "steps_out", "steps_network"),
-    *("but", "class_of", "unused", "files", "brain_classes"),
+    *("but", "unused", "files", "brain_classes"),
     *(name for name in dir(Task) if not name.startswith("_")),
 }
 

@@ -106,11 +106,6 @@ class RunParams(Task):
             )
         return self
 
-    def class_of(self, forager: int) -> Any:
-        """The class of this forager's brain."""
-        kinds = list(dict.fromkeys(self.brain))
-        return self.brain_classes[kinds.index(self.brain[forager % len(self.brain)])]
-
     def but(self, **changes: Any) -> Self:
         from forager_abm.core.params.composing import run_params
 
