@@ -142,11 +142,10 @@ def _ending_gently() -> Iterator[None]:
 
 def _run_to_the_end(run: Run, driver: Any, quiet: bool, has_files: bool) -> OSError | None:
     """`driver` is the run, or a movie of it. Gives the console's error, if that was closed."""
-    closed = None
+    closed, cycles = None, max(1, UPDATES_BETWEEN_LINES // run.params.foragers)
     while not run.finished and (has_files or not closed):  # files are wanted with no console too
         first, is_silent = run.episodes_done, quiet or closed
         with interrupts.held(run.guard.compiles and driver is run):
-            cycles = max(1, UPDATES_BETWEEN_LINES // run.params.foragers)
             driver.advance(cycles=None if is_silent else cycles)
         if is_silent:
             continue
