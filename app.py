@@ -1,5 +1,5 @@
 """The web app: `solara run app.py`."""
 
-from forager_abm.ui.page import Page
+from forager_abm.ui.hosts.solara_page import Page
 
 __all__ = ["Page"]

@@ -9,7 +9,7 @@ from sb3_contrib import RecurrentPPO
 from stable_baselines3 import PPO
 from stable_baselines3.common.vec_env import VecEnv
 
-from forager_abm.core.compiling.calling import Caller
+from forager_abm.jit.calling import Caller
 from forager_abm.training.params import training_class
 from forager_abm.training.rollout import make_rollout
 

@@ -14,7 +14,7 @@ FOOD = (9, 9)
 
 
 class PlainForager(CellAgent):
-    def __init__(self, model: "PlainModel") -> None:
+    def __init__(self, model: PlainModel) -> None:
         super().__init__(model)
         self.cell = model.grid[0, 0]
         self.q_table: dict[tuple[Any, str], float] = {}

@@ -18,8 +18,8 @@ import torch
 
 from benchmarks import peer_trainers
 from forager_abm.core.checkpoints import Checkpoint
-from forager_abm.core.params.composing import run_params
-from forager_abm.core.run import Run
+from forager_abm.engine.run import Run
+from forager_abm.params.composing import run_params
 from forager_abm.training.params import training_class
 from forager_abm.training.trainer import Trainer
 

@@ -8,15 +8,15 @@ from typing import Literal, get_args, get_origin
 from unittest import mock
 
 from forager_abm import names
+from forager_abm.analysis.params import AnalysisParams
 from forager_abm.cli import app
-from forager_abm.core.loading import brain_names, find_brain, find_world
-from forager_abm.core.params.composing import params_class
-from forager_abm.core.params.keywords import keywords_of
-from forager_abm.core.params.runs import RunParams
+from forager_abm.params.composing import params_class
+from forager_abm.params.keywords import keywords_of
+from forager_abm.params.runs import RunParams
 from forager_abm.sweeps.spec import Spec
 from forager_abm.training.params import Training, training_class
+from forager_abm.usercode.loading import brain_names, find_brain, find_world
 from forager_abm.worlds.maps import BUILT_IN
-from forager_abm.worlds.patches.analysis.params import AnalysisParams
 from forager_abm.worlds.patches.params import PatchTask
 
 PAGE = Path(__file__).with_name("reference.md")

@@ -6,14 +6,14 @@ from forager_abm import names
 
 # Each name loads on first use, so that a run without a network never pays for torch.
 _PUBLIC = {
-    "CompileError": "core.compiling:CompileError",
-    "ForagerModel": "core.model:ForagerModel",
+    "CompileError": "jit:CompileError",
+    "ForagerModel": "models.model:ForagerModel",
     "Learner": "learning.learner:Learner",
-    "NoEffectWarning": "core.model:NoEffectWarning",
+    "NoEffectWarning": "models.model:NoEffectWarning",
     "check_brain": "checking:check_brain",
     "check_world": "checking:check_world",
-    "compiled": "core.compiling:compiled",
-    "solve": "core.solving.solve:solve",
+    "compiled": "jit:compiled",
+    "solve": "solver.solve:solve",
     "sweep": "sweeps:sweep",
     "train": "training.training:train",
 } | names.EXPORTS

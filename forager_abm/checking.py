@@ -2,6 +2,7 @@
 
 import inspect
 import warnings
+from annotationlib import Format
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -9,21 +10,21 @@ from typing import Any
 import numpy as np
 
 from forager_abm import names
-from forager_abm.core import results
-from forager_abm.core.chance import stream
-from forager_abm.core.compiling import compiled
-from forager_abm.core.compiling.portable import is_whole
-from forager_abm.core.environment import Environment
-from forager_abm.core.guarding import Guard
-from forager_abm.core.loading import find_world
-from forager_abm.core.making import make_environment
+from forager_abm.core.draws import stream
 from forager_abm.core.offers import is_continuous
-from forager_abm.core.params.composing import CheckpointWarning, run_params
-from forager_abm.core.params.runs import RunParams
 from forager_abm.core.picture import Picture
-from forager_abm.core.run import Run
-from forager_abm.core.solving.solver import NoOptimumError, TransitionTable
-from forager_abm.core.solving.tables import transition_table
+from forager_abm.engine import results
+from forager_abm.engine.environment import Environment
+from forager_abm.engine.making import make_environment
+from forager_abm.engine.run import Run
+from forager_abm.jit import compiled
+from forager_abm.jit.portable import is_whole
+from forager_abm.params.composing import CheckpointWarning, run_params
+from forager_abm.params.runs import RunParams
+from forager_abm.solver.tables import transition_table
+from forager_abm.solver.value_iteration import NoOptimumError, TransitionTable
+from forager_abm.usercode.guard import Guard
+from forager_abm.usercode.loading import find_world
 
 EPISODES, MOST_STEPS = 4, 200
 ARGUMENTS = {
@@ -104,7 +105,7 @@ def _check_signatures(cls: type, role: str) -> None:
         if inspect.isfunction(method := inspect.getattr_static(cls, name, None)):
             wanted = ["self", *filter(None, arguments.split(", "))]
             try:
-                inspect.signature(method).bind(*wanted)
+                inspect.signature(method, annotation_format=Format.FORWARDREF).bind(*wanted)
             except TypeError:
                 text = f"{role} {cls.__name__}: write def {name}({', '.join(wanted)})"
                 raise ContractError(text) from None

@@ -49,20 +49,20 @@ CHECKPOINTS = {
 
 EXPORTS = {
     "Arena": WORLDS["arena"],
-    "ArenaModel": "worlds.arena.model:ArenaModel",
+    "ArenaModel": "models.arena:ArenaModel",
     "Commons": WORLDS["commons"],
-    "CommonsModel": "worlds.commons.model:CommonsModel",
+    "CommonsModel": "models.commons:CommonsModel",
     "Grid": WORLDS["grid"],
-    "GridModel": "worlds.grid.model:GridModel",
+    "GridModel": "models.grid:GridModel",
     "Patches": WORLDS["patches"],
-    "PatchModel": "worlds.patches.model:PatchModel",
-    "Study": "worlds.patches.analysis.study:Study",
-    "analyze": "worlds.patches.analysis.report:analyze",
+    "PatchModel": "models.patches:PatchModel",
+    "Study": "analysis.study:Study",
+    "analyze": "analysis.report:analyze",
 }
 """What the worlds add to `from forager_abm import ...`."""
 
 COMMANDS = {
-    "analyze": ("worlds.patches.analysis.command:analyze", "The patch task's figures, and a page."),
+    "analyze": ("cli.analyzing:analyze", "The patch task's figures, and a page."),
 }
 
 

@@ -3,7 +3,7 @@ import time
 from itertools import cycle
 from pathlib import Path
 
-from forager_abm.core.run import Run
+from forager_abm.engine.run import Run
 
 ROOT = Path(__file__).parents[1]
 FORAGER = [sys.executable, "-m", "forager_abm"]

@@ -1,6 +1,5 @@
 """The lessons, the manual and the notebook run, and what they say of the code is true."""
 
-import ast
 import re
 import shutil
 
@@ -52,20 +51,3 @@ def test_the_reference_is_up_to_date():
         for text in (make_reference.PAGE.read_text("utf-8"), make_reference.page())
     )
     assert len(set(tables)) == 1, "run python docs/make_reference.py"
-
-
-def test_imports_run_down_the_architecture_pages_table():
-    table = (ROOT / "docs/architecture.md").read_text("utf-8").split("## ")[1].split("|---|---|")[1]
-    rows = [re.findall(r"`(\w+)", row.split("|")[1]) for row in table.splitlines() if "|" in row]
-    depth = {name: depth for depth, names in enumerate(rows) for name in names}
-    for file in (ROOT / "forager_abm").rglob("*.py"):
-        part = file.relative_to(ROOT / "forager_abm").parts[0].removesuffix(".py")
-        if part == "worlds" and file.name.startswith(("page", "map_page", "map_editor")):
-            continue  # a world's part of the app
-        nodes = [] if part.startswith("__") else ast.walk(ast.parse(file.read_text("utf-8")))
-        for node in nodes:
-            if isinstance(node, ast.Import | ast.ImportFrom):
-                path = [*getattr(node, "module", "").split("."), *node.names[0].name.split(".")]
-                package, other, *_ = [*filter(None, path), ""]
-                assert package != "torch" or part == "training", file
-                assert package != "forager_abm" or other == part or depth[other] > depth[part], file

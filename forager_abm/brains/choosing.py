@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from forager_abm.core.chance import below
+from forager_abm.core.draws import below
 
 CLOSED = -np.inf  # the value of an action that is not allowed here
 

@@ -7,9 +7,9 @@ import numpy as np
 from forager_abm.brains.choosing import greedy
 from forager_abm.brains.explaining import bellman_lines
 from forager_abm.brains.tabular import TabularBrain, bellman_update
-from forager_abm.core.chance import below
-from forager_abm.core.compiling import compiled
-from forager_abm.core.protocols import BrainSetup, Transition
+from forager_abm.core.contract import BrainSetup, Transition
+from forager_abm.core.draws import below
+from forager_abm.jit import compiled
 
 
 @compiled

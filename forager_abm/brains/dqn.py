@@ -10,9 +10,9 @@ from forager_abm.brains.explaining import number, term
 from forager_abm.brains.q_network import QNetwork, tabulate
 from forager_abm.brains.replay import Replay, copy
 from forager_abm.brains.value_based import ValueBrain
-from forager_abm.core.compiling import compiled
-from forager_abm.core.params.declaring import Control
-from forager_abm.core.protocols import BrainSetup, Observation, Transition
+from forager_abm.core.contract import BrainSetup, Observation, Transition
+from forager_abm.jit import compiled
+from forager_abm.params.declaring import Control
 
 MOST_NUMBERS = 200_000_000  # of features kept, by all the foragers' networks together
 

@@ -8,9 +8,9 @@ from forager_abm.brains.choosing import best_value
 from forager_abm.brains.explaining import bellman_lines
 from forager_abm.brains.q_learning import QLearning
 from forager_abm.brains.tabular import bellman_update
-from forager_abm.core.chance import below
-from forager_abm.core.compiling import compiled
-from forager_abm.core.protocols import BrainSetup, Transition
+from forager_abm.core.contract import BrainSetup, Transition
+from forager_abm.core.draws import below
+from forager_abm.jit import compiled
 
 OUTCOME = np.dtype(
     [("reward", "f8"), ("next_state", "i4"), ("terminal", "?"), ("known", "?")], True

@@ -9,9 +9,9 @@ from pydantic import Field
 from forager_abm.brains.choosing import CLOSED
 from forager_abm.brains.dyna_q import DynaQ
 from forager_abm.brains.explaining import bellman_lines
-from forager_abm.core.compiling import compiled
-from forager_abm.core.params.declaring import Control
-from forager_abm.core.protocols import BrainSetup, Transition
+from forager_abm.core.contract import BrainSetup, Transition
+from forager_abm.jit import compiled
+from forager_abm.params.declaring import Control
 
 Kappa = Annotated[
     float,

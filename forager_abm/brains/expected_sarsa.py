@@ -4,8 +4,8 @@ import numpy as np
 
 from forager_abm.brains.choosing import best_value, mean_value
 from forager_abm.brains.tabular import TabularBrain
-from forager_abm.core.compiling import compiled
-from forager_abm.core.protocols import Transition
+from forager_abm.core.contract import Transition
+from forager_abm.jit import compiled
 
 
 @compiled

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from forager_abm.core.protocols import Transition
+from forager_abm.core.contract import Transition
 
 
 def term(value: float) -> str:

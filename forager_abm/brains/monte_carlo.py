@@ -7,8 +7,8 @@ import numpy as np
 from forager_abm.brains.choosing import best_value
 from forager_abm.brains.explaining import number, term
 from forager_abm.brains.tabular import TabularBrain, paths_followed
-from forager_abm.core.compiling import compiled
-from forager_abm.core.protocols import BrainSetup, Transition
+from forager_abm.core.contract import BrainSetup, Transition
+from forager_abm.jit import compiled
 
 MOVE = np.dtype([("state", "i4"), ("action", "i4"), ("reward", "f8")], True)
 LEAST_ROOM = 1000  # moves. Only a Learner, which has no step limit, can fill a path

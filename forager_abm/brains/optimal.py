@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from forager_abm.core.compiling import compiled
-from forager_abm.core.protocols import BrainSetup, Observation
-from forager_abm.core.solving.optimum import solution_for
+from forager_abm.core.contract import BrainSetup, Observation
+from forager_abm.jit import compiled
+from forager_abm.solver.optimum import solution_for
 
 
 @compiled

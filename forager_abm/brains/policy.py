@@ -6,7 +6,7 @@ from itertools import count, takewhile
 import numpy as np
 
 from forager_abm.brains.choosing import best_value
-from forager_abm.core.compiling import compiled, kernel
+from forager_abm.jit import compiled, kernel
 
 ONE, TWO = np.float32(1), np.float32(2)
 LSTM, RELU, TANH = range(3)  # kinds of body

@@ -3,8 +3,8 @@
 from forager_abm.brains.choosing import best_value
 from forager_abm.brains.q_learning import QLearning
 from forager_abm.brains.traces import WithTraces
-from forager_abm.core.compiling import compiled
-from forager_abm.core.protocols import Observation
+from forager_abm.core.contract import Observation
+from forager_abm.jit import compiled
 
 
 @compiled

@@ -8,7 +8,7 @@ import math
 import numpy as np
 
 from forager_abm.brains.policy import linear
-from forager_abm.core.compiling import compiled, kernel
+from forager_abm.jit import compiled, kernel
 
 
 @compiled
@@ -47,7 +47,7 @@ class QNetwork:
         self.first.descend(rate, self.steps)
         self.second.descend(rate, self.steps)
 
-    def copy_from(self, other: "QNetwork") -> None:
+    def copy_from(self, other: QNetwork) -> None:
         np.copyto(self.first.weights, other.first.weights)
         np.copyto(self.second.weights, other.second.weights)
 

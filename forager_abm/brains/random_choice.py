@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from forager_abm.core.chance import below
-from forager_abm.core.compiling import compiled
+from forager_abm.core.contract import BrainSetup, Observation
+from forager_abm.core.draws import below
 from forager_abm.core.offers import is_continuous
-from forager_abm.core.protocols import BrainSetup, Observation
+from forager_abm.jit import compiled
 
 
 @compiled

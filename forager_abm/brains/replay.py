@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from forager_abm.core.chance import below
-from forager_abm.core.compiling import compiled
-from forager_abm.core.protocols import Transition
+from forager_abm.core.contract import Transition
+from forager_abm.core.draws import below
+from forager_abm.jit import compiled
 
 
 @compiled

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from forager_abm.brains.tabular import TabularBrain
-from forager_abm.core.compiling import compiled
-from forager_abm.core.protocols import BrainSetup, Observation, Transition
+from forager_abm.core.contract import BrainSetup, Observation, Transition
+from forager_abm.jit import compiled
 
 UNDECIDED = -1
 

@@ -2,7 +2,7 @@
 
 from forager_abm.brains.sarsa import Sarsa
 from forager_abm.brains.traces import WithTraces
-from forager_abm.core.compiling import compiled
+from forager_abm.jit import compiled
 
 
 @compiled

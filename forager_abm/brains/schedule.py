@@ -2,7 +2,7 @@
 
 from typing import Any, Self
 
-from forager_abm.core.compiling import compiled
+from forager_abm.jit import compiled
 
 DECAY = ("alpha", "epsilon", "epsilon_min", "epsilon_decay")
 TWO_PHASE = ("phase1_episodes", "phase1_alpha", "phase1_epsilon", "phase2_alpha", "phase2_epsilon")

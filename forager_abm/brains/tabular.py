@@ -7,10 +7,10 @@ from pydantic import Field
 
 from forager_abm.brains.choosing import greedy
 from forager_abm.brains.value_based import ValueBrain
-from forager_abm.core.compiling import compiled
+from forager_abm.core.contract import BrainSetup, Observation, Transition
 from forager_abm.core.offers import is_shared
-from forager_abm.core.params.declaring import Control
-from forager_abm.core.protocols import BrainSetup, Observation, Transition
+from forager_abm.jit import compiled
+from forager_abm.params.declaring import Control
 
 InitialQ = Annotated[
     float,

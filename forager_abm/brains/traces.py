@@ -11,9 +11,9 @@ from pydantic import Field
 
 from forager_abm.brains.explaining import bellman_lines, term
 from forager_abm.brains.tabular import TabularBrain, paths_followed
-from forager_abm.core.compiling import compiled, kernel
-from forager_abm.core.params.declaring import SHARE, Control
-from forager_abm.core.protocols import BrainSetup, Transition
+from forager_abm.core.contract import BrainSetup, Transition
+from forager_abm.jit import compiled, kernel
+from forager_abm.params.declaring import SHARE, Control
 
 FADED = 1e-30  # so tiny, because among values that are all 0 the least credit shows the way
 MOST_TRACES = 1000  # beyond these the oldest is dropped

@@ -7,9 +7,9 @@ from pydantic import Field
 
 from forager_abm.brains.choosing import CLOSED, epsilon_greedy, softmax
 from forager_abm.brains.schedule import DECAY, TWO_PHASE, Schedule
-from forager_abm.core.compiling import compiled
-from forager_abm.core.params.declaring import Control, Tidied
-from forager_abm.core.protocols import BrainSetup, Row
+from forager_abm.core.contract import BrainSetup, Row
+from forager_abm.jit import compiled
+from forager_abm.params.declaring import Control, Tidied
 
 Exploration = Annotated[
     Literal["epsilon-greedy", "softmax"],

@@ -7,8 +7,8 @@ from typing import Annotated, Any, Literal, get_origin
 
 from cyclopts import App, Group, Parameter
 
-from forager_abm.core.params.declaring import Params
 from forager_abm.names import WORLDS
+from forager_abm.params.declaring import Params
 
 MODEL = Group("Settings", sort_key=2)
 OPTIONS = Group("Options", sort_key=1)

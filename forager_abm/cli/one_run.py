@@ -10,12 +10,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from forager_abm import names
-from forager_abm.core import interrupts, results
-from forager_abm.core.loading import label_of
 from forager_abm.core.offers import has_transitions
-from forager_abm.core.params.composing import run_params
-from forager_abm.core.run import Run
-from forager_abm.core.saving import table_checkpoint
+from forager_abm.engine import interrupts, results
+from forager_abm.engine.run import Run
+from forager_abm.engine.saving import table_checkpoint
 from forager_abm.files import (
     atomically,
     check_suffix,
@@ -24,6 +22,8 @@ from forager_abm.files import (
     versions,
     write_text,
 )
+from forager_abm.params.composing import run_params
+from forager_abm.usercode.loading import label_of
 
 RECORD_VERSION = 1
 UPDATES_BETWEEN_LINES = 50_000
@@ -65,7 +65,7 @@ def carry_out(
             raise ValueError(f"--save-brain saves a tabular brain, not {run.brain_name(0)}")
         if to.brain:
             claims.enter_context(sole_writer(to.brain, to.force, folder=True))
-        movie = to.movie and names.load("pictures.movie:Movie")(run)
+        movie = to.movie and names.load("plots.movie:Movie")(run)
         try:
             with _ending_gently(), _writing_steps(run, to):
                 print(f"Seed: {run.seed}", file=sys.stderr)
@@ -75,7 +75,7 @@ def carry_out(
         if movie:
             movie.save(to.movie)
         if to.picture:
-            names.load("pictures.policy:save_picture")(run, to.picture)
+            names.load("plots.policy:save_picture")(run, to.picture)
     if closed:
         raise closed
     for figures in results.summary(run, solving):
@@ -95,9 +95,9 @@ def _check(to: Outputs) -> None:
     if to.steps_network and not to.steps:
         raise ValueError("--steps-network adds to --steps-out, so give that too")
     if to.picture:
-        check_suffix(to.picture, names.load("pictures.policy:FORMATS"), "a picture")
+        check_suffix(to.picture, names.load("plots.policy:FORMATS"), "a picture")
     if to.movie:
-        check_suffix(to.movie, names.load("pictures.movie:FORMATS"), "a movie")
+        check_suffix(to.movie, names.load("plots.movie:FORMATS"), "a movie")
 
 
 @contextmanager
@@ -105,13 +105,13 @@ def _writing_steps(run: Run, to: Outputs) -> Iterator[None]:
     if not to.steps:
         yield
         return
-    from forager_abm.core.step_table import StepTable
+    from forager_abm.engine.step_table import StepTable
 
     with atomically(to.steps) as scratch, scratch.open("wb") as file:
         table = StepTable(run, to.steps_network, file)
         try:
             yield
-        except (KeyboardInterrupt, ValueError):  # after an OSError the file may end in mid-row
+        except KeyboardInterrupt, ValueError:  # after an OSError the file may end in mid-row
             if run.episodes_done:
                 table.recorder.drain()
                 file.close()

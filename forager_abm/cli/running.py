@@ -19,9 +19,9 @@ from forager_abm.cli.flags import (
 def _run_flags(world: str, tokens: tuple[str, ...]) -> Any:
     """The flags of a run in this world, with the keywords of the brains that the tokens name."""
     from forager_abm.core.checkpoints import load_checkpoint
-    from forager_abm.core.loading import brain_names, find_brain, find_world
-    from forager_abm.core.params.composing import default_brain, listed_brains, params_class
-    from forager_abm.core.params.runs import RunParams
+    from forager_abm.params.composing import default_brain, listed_brains, params_class
+    from forager_abm.params.runs import RunParams
+    from forager_abm.usercode.loading import brain_names, find_brain, find_world
 
     cls, (brain, _), (saved, _) = (
         find_world(world),
@@ -96,7 +96,7 @@ def solve(*tokens: Tokens) -> None:
         json
             Print JSON instead of words.
         """
-        from forager_abm.core.solving import solve
+        from forager_abm.solver import solve
 
         solution = solve.solve(world, **given(flags))
         if json:

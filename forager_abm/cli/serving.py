@@ -41,5 +41,11 @@ def app(
     from solara.__main__ import cli
 
     options = ["--host", host, "--port", str(port), "--production", "--no-check-version"]
-    sys.argv = ["solara", "run", "forager_abm.ui.page", *options, "--open" if open else "--no-open"]
+    sys.argv = [
+        "solara",
+        "run",
+        "forager_abm.ui.hosts.solara_page",
+        *options,
+        "--open" if open else "--no-open",
+    ]
     cli(standalone_mode=False)

@@ -61,6 +61,6 @@ def plot(
     force
         Replace a picture that exists.
     """
-    from forager_abm.plotting import plot_csv
+    from forager_abm.plots.results import plot_csv
 
     print(plot_csv(file, out, y, y_range, force))

@@ -1,1 +1,1 @@
-"""What every world and brain rests on: the protocols, the cycle and the bridge to numba."""
+"""What a user's class sees: the contract, a picture's shapes, and a checkpoint."""

@@ -16,9 +16,9 @@ import safetensors
 import safetensors.numpy
 
 from forager_abm import names
-from forager_abm.core.loading import world_name
-from forager_abm.core.params.declaring import Loaded, checkpoint_name
 from forager_abm.files import PathLike, atomically, write_text
+from forager_abm.params.declaring import Loaded, checkpoint_name
+from forager_abm.usercode.loading import world_name
 
 FORMAT_VERSION = 1
 BRAIN_FILE, SETTINGS_FILE = "brain.safetensors", "settings.json"

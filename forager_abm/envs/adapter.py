@@ -6,15 +6,15 @@ import numpy as np
 from gymnasium import spaces
 from gymnasium.error import ResetNeeded
 
-from forager_abm.core.environment import Environment, IllegalActionError
-from forager_abm.core.guarding import Guard
-from forager_abm.core.loading import find_world
-from forager_abm.core.making import feature_count, make_environment
 from forager_abm.core.offers import is_continuous
-from forager_abm.core.params.composing import params_class
-from forager_abm.core.params.keywords import keywords_of
-from forager_abm.core.params.runs import RunParams
-from forager_abm.core.solving.tables import as_gymnasium, transition_table
+from forager_abm.engine.environment import Environment, IllegalActionError
+from forager_abm.engine.making import feature_count, make_environment
+from forager_abm.params.composing import params_class
+from forager_abm.params.keywords import keywords_of
+from forager_abm.params.runs import RunParams
+from forager_abm.solver.tables import as_gymnasium, transition_table
+from forager_abm.usercode.guard import Guard
+from forager_abm.usercode.loading import find_world
 
 METADATA = {"name": "forager_v0", "render_modes": ["ansi", "rgb_array"], "render_fps": 10}
 
@@ -118,8 +118,8 @@ class Adapter:
             seen = (str(self.observe(forager)) for forager in range(len(self.env.active)))
             return world.text() if hasattr(type(world), "text") else "\n".join(seen)
         if self.render_mode == "rgb_array":
-            from forager_abm.core.picturing import picture_of
-            from forager_abm.drawing import pixels
+            from forager_abm.engine.picturing import picture_of
+            from forager_abm.plots.shapes import pixels
 
             return pixels(picture_of(self.env))
         return None

@@ -4,8 +4,8 @@ from typing import Any
 
 import gymnasium
 
-from forager_abm.core.solving.solver import NoOptimumError
 from forager_abm.envs.adapter import METADATA, Adapter
+from forager_abm.solver.value_iteration import NoOptimumError
 
 
 class ForagerEnv(gymnasium.Env):

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 
 from forager_abm.core.checkpoints import Checkpoint
-from forager_abm.core.guarding import Guard
-from forager_abm.core.protocols import BrainSetup
+from forager_abm.core.contract import BrainSetup
 from forager_abm.learning.host import Host
 from forager_abm.learning.recorder import Recorder
 from forager_abm.learning.roster import Life
 from forager_abm.training.ppo import PPO, Experience
 from forager_abm.training.threads import inside_a_model
+from forager_abm.usercode.guard import Guard
 
 SLOWEST_PACE = 0.05
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from forager_abm.core.protocols import BrainSetup, Settings
+from forager_abm.core.contract import BrainSetup, Settings
 
 
 def grown(living: Any, old: Any, new: Any, name: str, seen: set[int]) -> Any:

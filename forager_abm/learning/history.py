@@ -32,7 +32,7 @@ class History:
         self.rows.append((self.decisions, self.reward, self.endings, epsilon, learning))
         self.decisions, self.reward, self.endings = 0, 0.0, 0
 
-    def frame(self, epsilon: float, learning: bool) -> "pd.DataFrame":
+    def frame(self, epsilon: float, learning: bool) -> pd.DataFrame:
         import pandas as pd
 
         rows = self.rows

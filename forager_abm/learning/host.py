@@ -6,17 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from forager_abm.core.blaming import UserCodeError
-from forager_abm.core.chance import below, stream
-from forager_abm.core.compiling import compiled
-from forager_abm.core.compiling.calling import Caller
-from forager_abm.core.guarding import Guard
-from forager_abm.core.making import instance_of
+from forager_abm.core.contract import BrainSetup, Observation, Transition
+from forager_abm.core.draws import below, stream
 from forager_abm.core.offers import is_built_in
-from forager_abm.core.protocols import BrainSetup, Observation, Transition
+from forager_abm.engine.making import instance_of
+from forager_abm.jit import compiled
+from forager_abm.jit.calling import Caller
 from forager_abm.learning.growing import grown
 from forager_abm.learning.observing import States, features_of
 from forager_abm.learning.roster import NO_ACTION, Life
+from forager_abm.usercode.errors import UserCodeError
+from forager_abm.usercode.guard import Guard
 
 FIRST_STATES, FIRST_FORAGERS = 16, 2
 NO_FEATURES = np.zeros(0)

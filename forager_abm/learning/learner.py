@@ -7,12 +7,9 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from forager_abm.core.chance import stream
-from forager_abm.core.guarding import Guard
-from forager_abm.core.loading import label_of, tidy_name
+from forager_abm.core.contract import BrainSetup, Settings
+from forager_abm.core.draws import stream
 from forager_abm.core.offers import table_of
-from forager_abm.core.params.declaring import Seed, choose_seed
-from forager_abm.core.protocols import BrainSetup, Settings
 from forager_abm.files import PathLike
 from forager_abm.learning import saving
 from forager_abm.learning.history import History
@@ -25,6 +22,9 @@ from forager_abm.learning.params import (
     learner_params,
 )
 from forager_abm.learning.roster import NO_ACTION, Life, Roster, key_of
+from forager_abm.params.declaring import Seed, choose_seed
+from forager_abm.usercode.guard import Guard
+from forager_abm.usercode.loading import label_of, tidy_name
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -160,7 +160,7 @@ class Learner:
             self._learning = bool(learning)
 
     @property
-    def history(self) -> "pd.DataFrame":
+    def history(self) -> pd.DataFrame:
         """A row for each episode or, until one has ended, for each stretch of decisions."""
         self._roster.end_the_removed()
         return self._history.frame(self._epsilon(), self._learning)
@@ -169,7 +169,7 @@ class Learner:
         """The brain as it is now. Name the agent if each has its own."""
         return self._host_of(agent).in_python()
 
-    def q_table(self, agent: Any = None) -> "pd.DataFrame":
+    def q_table(self, agent: Any = None) -> pd.DataFrame:
         """A row for each state seen, and a column for each action."""
         import pandas as pd
 

@@ -105,7 +105,7 @@ def features_of(observation: Any, size: int = 0) -> np.ndarray:
     """A flat copy, checked. `size` is that of the first observation, once there has been one."""
     try:
         features = np.array(observation, np.float64).ravel()
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         features = np.zeros(0)
     if not 0 < len(features) <= MAX_FEATURES or observation is None:
         raise ValueError(

@@ -4,11 +4,11 @@ from typing import Any, ClassVar, Self
 
 from pydantic import model_validator
 
-from forager_abm.core.loading import brain_names, find_brain, label_of, names_a_file
-from forager_abm.core.params.composing import params_class
-from forager_abm.core.params.declaring import Params, declare, did_you_mean
-from forager_abm.core.params.runs import RunParams
+from forager_abm.params.composing import params_class
+from forager_abm.params.declaring import Params, declare, did_you_mean
+from forager_abm.params.runs import RunParams
 from forager_abm.training.settings import PPOSettings
+from forager_abm.usercode.loading import brain_names, find_brain, label_of, names_a_file
 
 MAX_ACTIONS, MAX_BATCH_SIZE = 100_000, 1_000_000
 NETWORK_DEFAULTS = {"units": 64, "epochs": 2, "entropy": 0.01, "gae_lambda": 0.97}

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from forager_abm.brains.replay import copy
-from forager_abm.core.compiling import compiled
-from forager_abm.core.protocols import BrainSetup, Observation, Transition
+from forager_abm.core.contract import BrainSetup, Observation, Transition
+from forager_abm.jit import compiled
 
 STEPS_PER_AGENT = 4  # at least, in a batch: most of its actions must be the latest policy's
 FIRST_BATCH, MOST_DEVIATIONS = 256, 10.0

@@ -21,7 +21,7 @@ class Life:
     """One agent, and the action of its that awaits an outcome."""
 
     key: Hashable  # by which it finds a brain of its own, in this model and the next
-    population: "Population"
+    population: Population
     agent: Any = None  # None while it is only known from a file
     host: Any = None  # None between episodes
     forager: int = 0  # its number for the brain, which passes to another agent afterwards

@@ -7,11 +7,11 @@ import numpy as np
 
 from forager_abm import names
 from forager_abm.core.checkpoints import Checkpoint, read_checkpoint
-from forager_abm.core.loading import tidy_name
 from forager_abm.files import PathLike, sole_writer
 from forager_abm.learning.params import A_WORLDS_OWN, brain_class
 from forager_abm.learning.roster import Life, Population
 from forager_abm.learning.storing import PLAIN, Store, storable
+from forager_abm.usercode.loading import tidy_name
 
 KIND, VERSION = "learner", 1
 COUNTS = ("_features", "_learning", "_rewards_used", "_rewards_lost", "_history", "_rng")

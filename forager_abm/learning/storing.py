@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from forager_abm.core.protocols import BrainSetup, Observation, Settings, Transition
+from forager_abm.core.contract import BrainSetup, Observation, Settings, Transition
 
 COLLECTIONS: dict[str, Any] = {kind.__name__: kind for kind in (list, tuple, set, frozenset, deque)}
 RECORDS: dict[str, Any] = {"Observation": Observation, "Transition": Transition}

@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from forager_abm.sweeps.apart import StoppedError, call_apart
 from forager_abm.sweeps.designs import Setting
 from forager_abm.sweeps.recipe import Outcome, Recipe
 from forager_abm.sweeps.rows import csv_line
+from forager_abm.sweeps.subprocesses import StoppedError, call_apart
 
 
 class Chunk(NamedTuple):
@@ -47,7 +47,7 @@ class Job:
                 run = partial(_alone, recipe, self.setting, seed, keys)
                 return call_apart(self.own_code.pack(run), recipe.timeout)  # type: ignore[no-any-return]
             return self.run(seed, keys)
-        except (MemoryError, ImportError, ChildProcessError):  # the machine's fault: try again
+        except MemoryError, ImportError, ChildProcessError:  # the machine's fault: try again
             raise
         except Exception as error:
             reason = f"{type(error).__name__}: " * (type(error) is not StoppedError) + str(error)

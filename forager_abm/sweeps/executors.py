@@ -14,10 +14,10 @@ from typing import Any
 import cloudpickle
 import loky
 
-from forager_abm.sweeps.apart import call_apart, follow_parent
 from forager_abm.sweeps.chunks import Chunk, ChunkResult, run_chunk
 from forager_abm.sweeps.fingerprints import CODE
 from forager_abm.sweeps.plan import Plan
+from forager_abm.sweeps.subprocesses import call_apart, follow_parent
 
 CHUNK_SECONDS = 0.3
 MAX_CHUNK_RUNS, MAX_CHUNK_ROWS = 1000, 50_000
@@ -158,7 +158,7 @@ def _cluster(address: str, apart: bool) -> Iterator[tuple[Submit, Callable[[], i
             )
         except KilledWorker as error:
             raise ChildProcessError(f"Dask gave up on a chunk of runs: {error}") from None
-        except (CancelledError, ClosedClientError, OSError):
+        except CancelledError, ClosedClientError, OSError:
             raise ConnectionError(
                 f"the scheduler at {address} was lost: run the same command to carry on"
             ) from None

@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 
 from forager_abm.core.checkpoints import Checkpoint
-from forager_abm.core.loading import FileClass
 from forager_abm.sweeps.designs import Design
 from forager_abm.sweeps.own_code import is_users
 from forager_abm.sweeps.recipe import Recipe, label
 from forager_abm.sweeps.spec import Spec
+from forager_abm.usercode.loading import FileClass
 
 PLAIN = (bool, int, float, str, type(None))
 # Any other key counts only when it is set, so that a new key leaves old fingerprints as they were.
@@ -22,7 +22,7 @@ ALWAYS = ("format_version", "replicates", "seed", "record", "design", "samples",
 
 def _code_digest() -> str:
     package, digest = Path(__file__).parents[1], hashlib.sha256()
-    for part in ("core", "brains", "worlds", "training", "sweeps"):
+    for part in ("core", "jit", "engine", "brains", "worlds", "training", "sweeps"):
         for file in sorted((package / part).rglob("*.py")):
             digest.update(file.read_text("utf-8").encode())
     return digest.hexdigest()[:32]

@@ -12,12 +12,12 @@ from typing import Any, NamedTuple
 import mesa
 import numpy as np
 
-from forager_abm.core.blaming import UserCodeError
-from forager_abm.core.mesa_internals import collection_times
+from forager_abm.models.mesa_internals import collection_times
 from forager_abm.sweeps import trials
-from forager_abm.sweeps.apart import StoppedError, call_apart
 from forager_abm.sweeps.designs import Design, Setting
 from forager_abm.sweeps.model_making import guarded
+from forager_abm.sweeps.subprocesses import StoppedError, call_apart
+from forager_abm.usercode.errors import UserCodeError
 
 MOST_TRIALS, MOST_CORNERS = 50, 8
 NUMBERS = (int, float, np.number, np.bool_)

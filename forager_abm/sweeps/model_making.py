@@ -5,6 +5,7 @@ import inspect
 import runpy
 import sys
 import traceback
+from annotationlib import Format
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -14,13 +15,13 @@ from typing import Any, get_args, get_type_hints
 import mesa
 from mesa.experimental.scenarios import Scenario
 
-from forager_abm.core.blaming import UserCodeError
-from forager_abm.core.isolation import seeded
-from forager_abm.core.loading import MAX_SOURCE_BYTES, USER_MODULE, names_a_file
-from forager_abm.core.model import ForagerModel
 from forager_abm.files import read_text
+from forager_abm.models.model import ForagerModel
 from forager_abm.sweeps.named_files import find
 from forager_abm.sweeps.own_code import is_users
+from forager_abm.usercode.errors import UserCodeError
+from forager_abm.usercode.isolation import seeded
+from forager_abm.usercode.loading import MAX_SOURCE_BYTES, USER_MODULE, names_a_file
 
 SEEDS = ("rng", "seed")
 
@@ -74,7 +75,7 @@ def guarded(model: type, seed: int) -> Iterator[None]:
     try:
         with seeded(seed):
             yield
-    except (MemoryError, UserCodeError):
+    except MemoryError, UserCodeError:
         raise
     except (Exception, SystemExit) as error:
         raise UserCodeError(f"{model.__name__} raised {_described(error)}") from error
@@ -130,7 +131,7 @@ class Maker:
         }
         hints: dict[str, Any] = {}
         for base in cls.__mro__[: cls.__mro__.index(Scenario)]:
-            hints = inspect.get_annotations(base) | hints
+            hints = inspect.get_annotations(base, format=Format.FORWARDREF) | hints
             body = {name: one for name, one in vars(base).items() if not hasattr(one, "__get__")}
             values = dict.fromkeys(hints) | body | values
         self.keywords, self.takes_any = set(self.kinds), not values  # a bare one declares nothing
@@ -159,7 +160,9 @@ def _keywords(model: Any) -> tuple[dict[str, inspect.Parameter], bool]:
     found: dict[str, inspect.Parameter] = {}
     for base in model.__mro__[: model.__mro__.index(mesa.Model)]:
         if method := vars(base).get("__init__"):
-            _, *parameters = inspect.signature(method).parameters.values()
+            _, *parameters = inspect.signature(
+                method, annotation_format=Format.FORWARDREF
+            ).parameters.values()
             try:
                 hints = get_type_hints(method)
             except NameError:  # a name that only a type checker imports

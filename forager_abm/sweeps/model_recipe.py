@@ -9,13 +9,11 @@ import mesa
 import numpy as np
 
 from forager_abm import names
-from forager_abm.core.blaming import UserCodeError
-from forager_abm.core.loading import find_world
-from forager_abm.core.mesa_internals import collection_times
-from forager_abm.core.model import ForagerModel
-from forager_abm.core.params.composing import params_class
-from forager_abm.core.params.runs import RunParams
 from forager_abm.files import inert
+from forager_abm.models.mesa_internals import collection_times
+from forager_abm.models.model import ForagerModel
+from forager_abm.params.composing import params_class
+from forager_abm.params.runs import RunParams
 from forager_abm.sweeps.designs import Design, Setting
 from forager_abm.sweeps.model_checks import NUMBERS, survey
 from forager_abm.sweeps.model_making import SEEDS, Maker, find_model, guarded
@@ -23,6 +21,8 @@ from forager_abm.sweeps.recipe import Forecast, Outcome, Recipe
 from forager_abm.sweeps.rows import KEYS, csv_line
 from forager_abm.sweeps.spec import Range, Spec
 from forager_abm.sweeps.world_recipe import number_kinds
+from forager_abm.usercode.errors import UserCodeError
+from forager_abm.usercode.loading import find_world
 
 GLOBAL_DRAWS = (
     "draws from the global generator of random or NumPy. Each run seeds those too, so to repeat a "

@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from forager_abm.core.checkpoints import SHIPPED, load_checkpoint
-from forager_abm.core.loading import FileClass, names_a_file
-from forager_abm.core.params.composing import listed_brains, params_class
+from forager_abm.params.composing import listed_brains, params_class
 from forager_abm.sweeps.spec import Spec
+from forager_abm.usercode.loading import FileClass, names_a_file
 
 TRAIN = "train."
 

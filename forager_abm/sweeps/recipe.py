@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from forager_abm.core.params.declaring import did_you_mean
 from forager_abm.files import inert
+from forager_abm.params.declaring import did_you_mean
 from forager_abm.sweeps.designs import Design, Setting
 from forager_abm.sweeps.named_files import NamedFiles
 from forager_abm.sweeps.own_code import OwnCode

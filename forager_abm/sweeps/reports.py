@@ -146,7 +146,7 @@ def is_finished(plan: Plan, out: Path, reports: Reports) -> bool:
         record = json.loads(reports.record.read_bytes())
         same_sweep = record["sweep_fingerprint"] == plan.fingerprint
         return same_sweep and record["csv_sha256"] == _sha256(out)
-    except (OSError, ValueError, KeyError, TypeError):
+    except OSError, ValueError, KeyError, TypeError:
         return False
 
 

@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from forager_abm.core import results
-from forager_abm.core.run import Run
+from forager_abm.engine import results
+from forager_abm.engine.run import Run
 
 KEYS = ("run", "replicate", "seed")  # every row begins with these
 MAX_TEXTS = 20_000

@@ -12,14 +12,14 @@ from typing import Any
 import pandas as pd
 from tqdm import tqdm
 
-from forager_abm.core.params.declaring import document
 from forager_abm.files import PathLike, refuse_to_overwrite
-from forager_abm.sweeps.apart import dismiss
+from forager_abm.params.declaring import document
 from forager_abm.sweeps.executors import chunk_results
 from forager_abm.sweeps.journal import Journal
 from forager_abm.sweeps.plan import Plan
 from forager_abm.sweeps.reports import is_finished, rebuild_reports, reports_beside, write_reports
 from forager_abm.sweeps.spec import Spec, read_sweep_file
+from forager_abm.sweeps.subprocesses import dismiss
 
 MAX_WORKERS = 1024
 FAILURES_SHOWN = 10

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from forager_abm.core.compiling import is_compiled
+from forager_abm.jit import is_compiled
 from forager_abm.names import BRAINS, WORLDS, load
 
 LIBRARIES = ("builtins", "math", "random", "numpy", "numpy.random")
@@ -31,7 +31,7 @@ class SharedState:
 
     def has_changed(self) -> bool:
         return _settings() != self.settings or any(
-            any(map(is_not, map(now.get, before), before.values()))
+            any(map(is_not, map(now.get, before), before.values(), strict=True))
             for now, before in self.namespaces
         )
 

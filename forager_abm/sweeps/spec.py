@@ -7,10 +7,10 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, model_validator
 
-from forager_abm.core.loading import tidy_name
-from forager_abm.core.params.declaring import Params, Tidied, declare
 from forager_abm.files import PathLike, read_text
 from forager_abm.names import WORLDS
+from forager_abm.params.declaring import Params, Tidied, declare
+from forager_abm.usercode.loading import tidy_name
 
 MAX_RUNS = 20_000_000
 MAX_VALUES = 100_000

@@ -4,17 +4,17 @@ import warnings
 from contextlib import suppress
 from typing import Any
 
-from forager_abm.core.blaming import UserCodeError
-from forager_abm.core.compiling import is_compiled
-from forager_abm.core.loading import find_world, label_of
 from forager_abm.core.offers import is_built_in, may_read
-from forager_abm.core.params.composing import CheckpointWarning, default_brain, listed_brains
-from forager_abm.core.params.runs import RunParams
-from forager_abm.core.run import Run
+from forager_abm.engine.run import Run
+from forager_abm.jit import is_compiled
+from forager_abm.params.composing import CheckpointWarning, default_brain, listed_brains
+from forager_abm.params.runs import RunParams
 from forager_abm.sweeps import trials
 from forager_abm.sweeps.designs import Design, Setting
 from forager_abm.sweeps.named_files import TRAIN
 from forager_abm.sweeps.recipe import Forecast, label
+from forager_abm.usercode.errors import UserCodeError
+from forager_abm.usercode.loading import find_world, label_of
 
 SLOW_SECONDS = 10
 MOST_CORNERS = 500

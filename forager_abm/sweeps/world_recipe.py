@@ -7,9 +7,31 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from forager_abm.core import results
-from forager_abm.core.isolation import restore
-from forager_abm.core.loading import (
+from forager_abm.core.offers import brain_columns, needs_of
+from forager_abm.engine import results
+from forager_abm.engine.run import Run
+from forager_abm.engine.testing import run_tests
+from forager_abm.params.composing import (
+    CheckpointWarning,
+    default_brain,
+    listed_brains,
+    params_class,
+    run_params,
+)
+from forager_abm.params.declaring import did_you_mean
+from forager_abm.params.keywords import keywords_of
+from forager_abm.params.runs import RunParams
+from forager_abm.sweeps.designs import Design, Setting
+from forager_abm.sweeps.named_files import TRAIN, read_class
+from forager_abm.sweeps.recipe import Forecast, Outcome, Recipe
+from forager_abm.sweeps.rows import episode_lines, figures_of, summary_lines
+from forager_abm.sweeps.spec import Spec
+from forager_abm.sweeps.subprocesses import StoppedError, call_apart
+from forager_abm.sweeps.world_checks import Survey
+from forager_abm.training.params import Training, preset_for, training_class, training_for
+from forager_abm.training.settings import WITHOUT_MEMORY_ONLY
+from forager_abm.usercode.isolation import restore
+from forager_abm.usercode.loading import (
     brain_names,
     find_brain,
     find_world,
@@ -17,28 +39,6 @@ from forager_abm.core.loading import (
     tidy_name,
     world_name,
 )
-from forager_abm.core.offers import brain_columns, needs_of
-from forager_abm.core.params.composing import (
-    CheckpointWarning,
-    default_brain,
-    listed_brains,
-    params_class,
-    run_params,
-)
-from forager_abm.core.params.declaring import did_you_mean
-from forager_abm.core.params.keywords import keywords_of
-from forager_abm.core.params.runs import RunParams
-from forager_abm.core.run import Run
-from forager_abm.core.testing import run_tests
-from forager_abm.sweeps.apart import StoppedError, call_apart
-from forager_abm.sweeps.designs import Design, Setting
-from forager_abm.sweeps.named_files import TRAIN, read_class
-from forager_abm.sweeps.recipe import Forecast, Outcome, Recipe
-from forager_abm.sweeps.rows import episode_lines, figures_of, summary_lines
-from forager_abm.sweeps.spec import Spec
-from forager_abm.sweeps.world_checks import Survey
-from forager_abm.training.params import Training, preset_for, training_class, training_for
-from forager_abm.training.settings import WITHOUT_MEMORY_ONLY
 
 type Prepared = tuple[RunParams, Training | None]
 

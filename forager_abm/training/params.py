@@ -5,13 +5,13 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import model_validator
 
-from forager_abm.core.loading import find_world, tidy_name
 from forager_abm.core.offers import declared, is_continuous
-from forager_abm.core.params.composing import params_class
-from forager_abm.core.params.declaring import Tidied, declare
-from forager_abm.core.params.runs import RunParams
-from forager_abm.core.params.tasks import Task
+from forager_abm.params.composing import params_class
+from forager_abm.params.declaring import Tidied, declare
+from forager_abm.params.runs import RunParams
+from forager_abm.params.tasks import Task
 from forager_abm.training.settings import WITHOUT_MEMORY_ONLY, PPOSettings
+from forager_abm.usercode.loading import find_world, tidy_name
 
 MAX_BATCH_STEPS = 20_000_000
 

@@ -42,13 +42,13 @@ class Batch(NamedTuple):
     live: Tensor
     allowed: Tensor | None
 
-    def of(self, sequences: Tensor) -> "Batch":
+    def of(self, sequences: Tensor) -> Batch:
         parts: Any = (
             part if part is None else part.index_select(1, sequences) for part in self[1:]
         )
         return Batch(self.memory.index_select(2, sequences), *parts)
 
-    def step_by_step(self) -> "Batch":
+    def step_by_step(self) -> Batch:
         """Without a memory, each step can be a sequence of its own."""
         parts: Any = (part if part is None else part.flatten(0, 1)[None] for part in self[1:])
         return Batch(self.memory.new_empty(*self.memory.shape[:2], self.live.numel(), 0), *parts)

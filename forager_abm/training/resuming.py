@@ -13,8 +13,8 @@ from forager_abm.core.checkpoints import (
     Checkpoint,
     load_checkpoint,
 )
-from forager_abm.core.params.declaring import Seed, choose_seed
 from forager_abm.files import refuse_to_overwrite
+from forager_abm.params.declaring import Seed, choose_seed
 from forager_abm.training.params import Training, preset_for
 from forager_abm.training.snapshots import VERSION
 

@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 
 from forager_abm.brains.policy import encode
-from forager_abm.core.chance import weighted
-from forager_abm.core.compiling import compiled
-from forager_abm.core.making import feature_count, make_environment
+from forager_abm.core.contract import Settings
+from forager_abm.core.draws import weighted
 from forager_abm.core.offers import is_continuous
-from forager_abm.core.protocols import Settings
+from forager_abm.engine.making import feature_count, make_environment
+from forager_abm.jit import compiled
 from forager_abm.training.params import Training
 
 MAX_INPUTS = 1_000_000_000  # numbers in one rollout

@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import model_validator
 
-from forager_abm.core.params.declaring import Params, Share, Tidied, declare
+from forager_abm.params.declaring import Params, Share, Tidied, declare
 
 WITHOUT_MEMORY_ONLY = ("layers", "activation")
 

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import torch
 
-from forager_abm.core.compiling import is_compiled
-from forager_abm.core.protocols import Settings, WorldSetup
+from forager_abm.core.contract import Settings, WorldSetup
+from forager_abm.jit import is_compiled
 from forager_abm.training.trainer import Trainer
 
 VERSION = 2

@@ -3,14 +3,14 @@
 import numpy as np
 import torch
 
-from forager_abm.core.chance import stream
-from forager_abm.core.compiling.calling import Caller
-from forager_abm.core.guarding import Guard
+from forager_abm.core.draws import stream
 from forager_abm.core.offers import is_continuous
+from forager_abm.jit.calling import Caller
 from forager_abm.training.params import Training
 from forager_abm.training.ppo import PPO, Experience
 from forager_abm.training.rollout import make_rollout
 from forager_abm.training.scaling import suitable_scale
+from forager_abm.usercode.guard import Guard
 
 
 class Trainer:

@@ -20,8 +20,8 @@ from forager_abm.core.checkpoints import (
     Checkpoint,
 )
 from forager_abm.core.offers import declared
-from forager_abm.core.params.declaring import Seed, choose_seed, document
 from forager_abm.files import PathLike, sole_writer, write_text
+from forager_abm.params.declaring import Seed, choose_seed, document
 from forager_abm.training.params import training_class
 from forager_abm.training.resuming import find_unfinished
 from forager_abm.training.snapshots import restore_snapshot, take_snapshot
@@ -128,7 +128,7 @@ def _log_frame(log: list[list[float]]) -> pd.DataFrame:
 
 
 def _draw_curve(log: pd.DataFrame, world: str, path: Path) -> None:
-    from forager_abm.figures import COLOURS, figure
+    from forager_abm.plots.style import COLOURS, figure
 
     has_episodes = log.episode_reward.head(max(1, len(log) // 20)).notna().any()  # or they are long
     rewards = log["episode_reward" if has_episodes else "reward_per_step"]

@@ -1,5 +1,5 @@
 """The web app, and its board for notebooks."""
 
-from forager_abm.ui.board import show
+from forager_abm.ui.hosts.notebook import show
 
 __all__ = ["show"]

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from forager_abm.core.changing import change
-from forager_abm.core.run import Run
+from forager_abm.engine.changing import change
+from forager_abm.engine.run import Run
 from forager_abm.ui.session import Stage
 from forager_abm.ui.view import View
 

@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from forager_abm.core.model import ForagerModel
-from forager_abm.core.params.runs import RunParams
+from forager_abm.core.contract import Transition
 from forager_abm.core.picture import Picture
-from forager_abm.core.picturing import picture_of
-from forager_abm.core.protocols import Transition
-from forager_abm.core.run import Run
-from forager_abm.core.team import team_of
+from forager_abm.engine.picturing import picture_of
+from forager_abm.engine.run import Run
+from forager_abm.engine.team import team_of
+from forager_abm.models.model import ForagerModel
+from forager_abm.params.runs import RunParams
 
 SLICE_SECONDS = 0.025  # the most that one request works for, so that others get their turn
 

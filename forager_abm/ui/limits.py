@@ -3,7 +3,7 @@
 import re
 from typing import Any, Literal, get_args, get_origin
 
-from forager_abm.core.params.declaring import Params
+from forager_abm.params.declaring import Params
 
 type Range = tuple[float, float]
 

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from forager_abm.core.params.runs import RunParams
-from forager_abm.core.run import Run
-from forager_abm.core.testing import run_tests
+from forager_abm.engine.run import Run
+from forager_abm.engine.testing import run_tests
 from forager_abm.intervals import estimate
+from forager_abm.params.runs import RunParams
 from forager_abm.ui.driving import Driver, understudy
 
 COMPILED_STEPS, PYTHON_STEPS = 200_000, 15_000  # by all the foragers together

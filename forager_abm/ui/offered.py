@@ -6,9 +6,9 @@ from functools import cache
 from pathlib import Path
 
 from forager_abm import names
-from forager_abm.core.leaks import reads_only_states
-from forager_abm.core.loading import brain_names, find_world, load_brain
 from forager_abm.core.offers import missing_from
+from forager_abm.usercode.leaks import reads_only_states
+from forager_abm.usercode.loading import brain_names, find_world, load_brain
 
 
 @cache

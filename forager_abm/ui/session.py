@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
-from forager_abm.core.model import ForagerModel
-from forager_abm.core.params.runs import RunParams
-from forager_abm.core.solving.optimum import Solution, solution_for
-from forager_abm.core.solving.solver import NoOptimumError
+from forager_abm.models.model import ForagerModel
+from forager_abm.params.runs import RunParams
+from forager_abm.solver.optimum import Solution, solution_for
+from forager_abm.solver.value_iteration import NoOptimumError
 from forager_abm.ui.choices import Change, Choices
 from forager_abm.ui.driving import Driver, in_slices
 from forager_abm.ui.messages import Frame

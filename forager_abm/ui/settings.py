@@ -3,19 +3,19 @@
 from functools import partial
 from typing import TYPE_CHECKING
 
-from forager_abm.core.loading import find_brain
 from forager_abm.core.offers import needs_of
-from forager_abm.core.params.composing import params_class
+from forager_abm.params.composing import params_class
 from forager_abm.ui import limits, widgets
 from forager_abm.ui.choices import Choices, fresh_seed
 from forager_abm.ui.offered import brains_for, own_brains
 from forager_abm.ui.widgets import Widget
+from forager_abm.usercode.loading import find_brain
 
 if TYPE_CHECKING:
     from forager_abm.ui.world_page import WorldPage
 
 
-def settings_of(page: "WorldPage") -> dict[str, list[Widget]]:
+def settings_of(page: WorldPage) -> dict[str, list[Widget]]:
     """By category. Those that would have no effect on this run are left out."""
     choices, view = page.session.choices, page.session.view
     groups: dict[str, list[Widget]] = {category: [] for category in view.categories}
@@ -29,7 +29,7 @@ def settings_of(page: "WorldPage") -> dict[str, list[Widget]]:
     return {category: group for category, group in groups.items() if group}
 
 
-def _brain_and_seed(page: "WorldPage", choices: Choices) -> list[Widget]:
+def _brain_and_seed(page: WorldPage, choices: Choices) -> list[Widget]:
     agents, world = choices.agents(), choices.world_class
     classes = {name: find_brain(own_brains().get(name, name), world) for name in brains_for(world)}
     brains = [
@@ -51,7 +51,7 @@ def _brain_and_seed(page: "WorldPage", choices: Choices) -> list[Widget]:
     ]
 
 
-def _setting(page: "WorldPage", choices: Choices, name: str) -> Widget:
+def _setting(page: WorldPage, choices: Choices, name: str) -> Widget:
     kind, value, choose = choices.kind, choices.value(name), partial(page.choose, name)
     control = kind.controls()[name]
     label, hint = control.label, kind.model_fields[name].description or ""

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 
 from forager_abm import names
+from forager_abm.core.contract import Transition
 from forager_abm.core.offers import declared, is_built_in
 from forager_abm.core.picture import Cells, Disc, Picture, state_cells
-from forager_abm.core.protocols import Transition
 from forager_abm.training.params import training_for
 from forager_abm.ui import charts, marks
 from forager_abm.ui.charts import number
@@ -61,11 +61,11 @@ class View:
     def after_choosing(cls, values: dict[str, Any], name: str, world: Any) -> dict[str, Any]:
         return values
 
-    def settings(self, page: "WorldPage") -> list[Widget]:
+    def settings(self, page: WorldPage) -> list[Widget]:
         return []
 
     @classmethod
-    def panels(cls, usual: list[type["Panel"]]) -> list[type["Panel"]]:
+    def panels(cls, usual: list[type[Panel]]) -> list[type[Panel]]:
         return usual
 
     # Running.
@@ -208,7 +208,7 @@ class View:
     def move_in_words(self, transition: Transition) -> str:
         action, world = transition.action, self.driver.world
         if np.ndim(action):
-            return ", ".join(map("{} {:.2f}".format, world.actions, action))
+            return ", ".join(map("{} {:.2f}".format, world.actions, action, strict=True))
         place = f" from {self.state_name(transition.state)}" if hasattr(world, "state") else ""
         return f"{world.actions[action]}{place}"
 

@@ -11,7 +11,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from forager_abm.core.model import ForagerModel
+from forager_abm.models.model import ForagerModel
 from forager_abm.ui import widgets
 from forager_abm.ui.choices import YOUR_AGENT, Choices, from_link
 from forager_abm.ui.driving import SLICE_SECONDS

@@ -4,8 +4,8 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from forager_abm.core import results
 from forager_abm.core.checkpoints import Checkpoint
+from forager_abm.engine import results
 from forager_abm.ui import widgets
 from forager_abm.ui.choices import MAX_LINK_LENGTH, Choices
 from forager_abm.ui.limits import MOST_EPISODES
@@ -31,7 +31,7 @@ TRAINING_LOOK_SECONDS = 0.5
 class WorldPage:
     session: Session
 
-    def __init__(self, visit: "Visit", view: type[View]) -> None:
+    def __init__(self, visit: Visit, view: type[View]) -> None:
         self.visit = visit
         self.options: dict[Any, Any] = {}
         self.own_agent: Checkpoint | None = None

@@ -4,8 +4,8 @@ from typing import Any
 
 from pydantic import InstanceOf, ValidationInfo, field_validator
 
-from forager_abm.core.params.declaring import declare
-from forager_abm.core.params.tasks import Task, numbers_in
+from forager_abm.params.declaring import declare
+from forager_abm.params.tasks import Task, numbers_in
 from forager_abm.worlds.maps import BUILT_IN, GridMap, check_complete, load_map, place
 
 

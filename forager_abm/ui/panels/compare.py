@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from forager_abm.core.loading import label_of
 from forager_abm.ui import limits, widgets
 from forager_abm.ui.band import SEEDS, Band
 from forager_abm.ui.charts import BLUE, GREEN, floor_of, number, series, short, smoothed
@@ -15,6 +14,7 @@ from forager_abm.ui.driving import in_slices
 from forager_abm.ui.messages import Chart, Series
 from forager_abm.ui.panels.panel import Panel, Rows
 from forager_abm.ui.session import Session, Stage
+from forager_abm.usercode.loading import label_of
 
 if TYPE_CHECKING:
     from forager_abm.ui.world_page import WorldPage
@@ -114,7 +114,7 @@ class Compare(Panel):
     title = "Compare"
     in_notebook = False
 
-    def __init__(self, page: "WorldPage") -> None:
+    def __init__(self, page: WorldPage) -> None:
         super().__init__(page)
         self.pins: list[Pin] = []
 

@@ -7,7 +7,7 @@ same with numbers. One that keeps `old_value`, `next_value` and `new_value` gets
 from typing import Any
 
 from forager_abm.brains.explaining import bellman_lines
-from forager_abm.core.protocols import Transition
+from forager_abm.core.contract import Transition
 from forager_abm.ui import widgets
 from forager_abm.ui.charts import number
 from forager_abm.ui.driving import Driver

@@ -7,7 +7,7 @@ import numpy as np
 
 from forager_abm.core.offers import has_transitions
 from forager_abm.core.picture import DIRECTIONS, INK, Cells, floor_cells
-from forager_abm.core.solving.solver import NoOptimumError
+from forager_abm.solver.value_iteration import NoOptimumError
 from forager_abm.ui import marks, widgets
 from forager_abm.ui.charts import GREEN, short
 from forager_abm.ui.messages import Ground, Key, Mark, Point

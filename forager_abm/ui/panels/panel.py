@@ -18,7 +18,7 @@ class Panel:
     pointer: Literal["", "hover", "draw"] = ""  # what `point` is told of
     in_notebook = True
 
-    def __init__(self, page: "WorldPage") -> None:
+    def __init__(self, page: WorldPage) -> None:
         self.page = page
 
     @property

@@ -4,10 +4,10 @@ from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from forager_abm.core.model import ForagerModel
+from forager_abm.core.contract import Observation
 from forager_abm.core.offers import is_continuous
-from forager_abm.core.protocols import Observation
-from forager_abm.core.testing import run_tests
+from forager_abm.engine.testing import run_tests
+from forager_abm.models.model import ForagerModel
 from forager_abm.ui import widgets
 from forager_abm.ui.charts import number
 from forager_abm.ui.driving import Driver, understudy
@@ -32,7 +32,7 @@ class Keyboard:
 class YourTurn(Panel):
     title = "Your turn"
 
-    def __init__(self, page: "WorldPage") -> None:
+    def __init__(self, page: WorldPage) -> None:
         super().__init__(page)
         self.scores: dict[str, list[float]] = {}  # for each task that has been played
         self._game: tuple[str, View] | None = None

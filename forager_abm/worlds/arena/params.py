@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from forager_abm.core.params.declaring import Control, Steps, declare
-from forager_abm.core.params.tasks import Task, episode_length
+from forager_abm.params.declaring import Control, Steps, declare
+from forager_abm.params.tasks import Task, episode_length
 from forager_abm.worlds.map_task import MapTask
 
 CROWD_STEPS = 500

@@ -13,7 +13,7 @@ FREE_RAY, STOPPED_RAY = "#c9d1dc", "#f08c28"
 MOST_WITH_RAYS = 20
 
 
-def picture(world: "Arena") -> Picture:
+def picture(world: Arena) -> Picture:
     obstacles = world.blocked[BORDER:-BORDER, BORDER:-BORDER].astype("u1")
     shapes: list[Shape] = [Cells(obstacles, (FLOOR, OBSTACLE))]
     shapes += [Disc(x, y, world.food_radius / SIDE, FOOD) for x, y in (world.foods / SIDE).tolist()]
@@ -24,7 +24,7 @@ def picture(world: "Arena") -> Picture:
     return Picture(world.width / SIDE, world.height / SIDE, shapes)
 
 
-def _ray(world: "Arena", x: float, y: float, dx: int, dy: int) -> Line:
+def _ray(world: Arena, x: float, y: float, dx: int, dy: int) -> Line:
     share = world.cast(x, y, dx, dy)
     along = share * RANGE / length(dx, dy)
     ends = [(x / SIDE, y / SIDE), ((x + along * dx) / SIDE, (y + along * dy) / SIDE)]

@@ -12,9 +12,9 @@ from typing import ClassVar
 
 import numpy as np
 
-from forager_abm.core.chance import below
-from forager_abm.core.compiling import compiled
-from forager_abm.core.protocols import Row, WorldSetup
+from forager_abm.core.contract import Row, WorldSetup
+from forager_abm.core.draws import below
+from forager_abm.jit import compiled
 from forager_abm.worlds.arena import picture
 from forager_abm.worlds.arena.geometry import (
     RANGE,
@@ -51,8 +51,8 @@ class Arena:
     parameters = ArenaTask
     defaults: ClassVar = {"brain": "ppo", "episodes": 10}
     training_defaults, training_reference = FAST, REFERENCE
-    model = "worlds.arena.model:ArenaModel"
-    page = "worlds.arena.page:ArenaView"
+    model = "models.arena:ArenaModel"
+    page = "ui.worlds.arena:ArenaView"
     checkpoint = "one-in-gama"
     kept_in_a_change = ("positions",)
 
@@ -194,7 +194,7 @@ class Arena:
         is_inside = 0 < x < self.width and 0 < y < self.height
         return is_inside and not touches(self.blocked, x, y)
 
-    def retune(self, fresh: "Arena", changed: set[str]) -> None:
+    def retune(self, fresh: Arena, changed: set[str]) -> None:
         """On a new map, whoever has lost its footing or its food starts again."""
         for forager in range(len(self.positions)) if "map" in changed else ():
             has_food = self.distance(forager) < self.food_radius

@@ -13,11 +13,11 @@ from typing import Annotated, ClassVar
 import numpy as np
 from pydantic import Field
 
-from forager_abm.core.chance import below, shuffle
-from forager_abm.core.compiling import compiled
-from forager_abm.core.params.declaring import SHARE, Control
+from forager_abm.core.contract import Row, WorldSetup
+from forager_abm.core.draws import below, shuffle
 from forager_abm.core.picture import Cells, Disc, Picture
-from forager_abm.core.protocols import Row, WorldSetup
+from forager_abm.jit import compiled
+from forager_abm.params.declaring import SHARE, Control
 from forager_abm.worlds.commons import recipes
 
 MOVES = (0, -1), (1, 0), (0, 1), (-1, 0), (0, 0)
@@ -69,8 +69,8 @@ class Commons:
     columns: ClassVar = {"eaten": int, "plants_left": int}
     defaults: ClassVar = {"brain": "ppo", "foragers": 4, "episodes": 100}
     training_defaults, training_alone = recipes.FAST, recipes.ALONE
-    model = "worlds.commons.model:CommonsModel"
-    page = "worlds.commons.page:CommonsView"
+    model = "models.commons:CommonsModel"
+    page = "ui.worlds.commons:CommonsView"
     checkpoint = "four-selfish"
 
     def __init__(

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 KEPT = ("terrain", "cells", "items_left")
 
 
-def retune(world: "Grid", fresh: "Grid", changed: set[str]) -> None:
+def retune(world: Grid, fresh: Grid, changed: set[str]) -> None:
     """What has been eaten stays eaten, and whoever is walled in goes home."""
     if changed.isdisjoint({"map", "start", "food"}):
         return

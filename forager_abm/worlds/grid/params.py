@@ -4,7 +4,7 @@ from typing import Any
 
 from pydantic import InstanceOf
 
-from forager_abm.core.params.declaring import SHARE, Control, Share, declare
+from forager_abm.params.declaring import SHARE, Control, Share, declare
 from forager_abm.worlds.map_task import MapTask
 from forager_abm.worlds.maps import BUILT_IN, GridMap
 

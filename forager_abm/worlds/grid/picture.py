@@ -20,7 +20,7 @@ CODES[list(LETTERS.encode())] = 0
 CODES[[OBSTACLE, PIT, HOLE]] = 1, 2, 3
 
 
-def picture(world: "Grid") -> Picture:
+def picture(world: Grid) -> Picture:
     codes = CODES[world.terrain]
     shapes: list[Shape] = [
         Cells(codes.reshape(world.height, -1), PALETTE, are_states=True, floors=(0, NEW))
@@ -47,7 +47,7 @@ def picture(world: "Grid") -> Picture:
     return Picture(world.width, world.height, shapes)
 
 
-def text(world: "Grid") -> str:
+def text(world: Grid) -> str:
     letters = world.terrain.copy()
     letters[world.cells] = ord("@")
     return "\n".join(row.tobytes().decode() for row in letters.reshape(-1, world.width))

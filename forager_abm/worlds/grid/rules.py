@@ -12,9 +12,9 @@ from typing import ClassVar
 
 import numpy as np
 
-from forager_abm.core.chance import shuffle
-from forager_abm.core.compiling import compiled
-from forager_abm.core.protocols import Row, WorldSetup
+from forager_abm.core.contract import Row, WorldSetup
+from forager_abm.core.draws import shuffle
+from forager_abm.jit import compiled
 from forager_abm.worlds.grid import editing, picture, table
 from forager_abm.worlds.grid.geometry import features_of, neighbours_of
 from forager_abm.worlds.grid.params import GridTask
@@ -33,8 +33,8 @@ class Grid:
     columns: ClassVar = {"found": bool}
     figures: ClassVar = {"success_rate": lambda rows: np.count_nonzero(rows["found"]) / len(rows)}
     parameters = GridTask
-    model = "worlds.grid.model:GridModel"
-    page = "worlds.grid.page:GridView"
+    model = "models.grid:GridModel"
+    page = "ui.worlds.grid:GridView"
     checkpoint = "grid"
     training_defaults: ClassVar = {"foragers": 1}  # none of them senses another
     first_snapshot: ClassVar = {"cells": "bodies.state", "terrain": "terrain.None"}

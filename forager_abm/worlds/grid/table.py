@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from forager_abm.core.compiling import is_compiled
-from forager_abm.core.compiling.calling import Caller
-from forager_abm.core.compiling.packing import class_digest
 from forager_abm.core.offers import is_built_in
-from forager_abm.core.solving import tables
-from forager_abm.core.solving.solver import NoOptimumError, TransitionTable, reachable_from
+from forager_abm.jit import is_compiled
+from forager_abm.jit.calling import Caller
+from forager_abm.jit.packing import class_digest
+from forager_abm.solver import tables
+from forager_abm.solver.value_iteration import NoOptimumError, TransitionTable, reachable_from
 from forager_abm.worlds.grid.geometry import TURNS
 from forager_abm.worlds.maps import COIN, FOOD, GridMap, check_reachable
 
@@ -24,7 +24,7 @@ MAX_REMEMBERED = 4096
 _sound_tasks: set[tuple[str, str]] = set()
 
 
-def transition_table(world: "Grid", forager: int) -> TransitionTable:
+def transition_table(world: Grid, forager: int) -> TransitionTable:
     shape = world.states, len(world.actions)
     parts = np.empty(shape, np.int32), np.empty(shape), np.empty(shape, np.bool_)
     before = _all_that_can_change(world)
@@ -46,7 +46,7 @@ def transition_table(world: "Grid", forager: int) -> TransitionTable:
 
 
 def tabulate(
-    world: "Grid", forager: int, arrivals: np.ndarray, rewards: np.ndarray, endings: np.ndarray
+    world: Grid, forager: int, arrivals: np.ndarray, rewards: np.ndarray, endings: np.ndarray
 ) -> None:
     home, standing = world.homes[forager], world.cells[forager]
     for cell in range(world.states):
@@ -59,7 +59,7 @@ def tabulate(
     world.cells[forager] = standing
 
 
-def _all_that_can_change(world: "Grid") -> bytes:
+def _all_that_can_change(world: Grid) -> bytes:
     if is_built_in(type(world)):
         return b""
     kinds = (int, float, tuple, list, dict, set, np.ndarray, np.generic, np.random.Generator)
@@ -68,16 +68,16 @@ def _all_that_can_change(world: "Grid") -> bytes:
     return b"".join(map(pickle.dumps, [*states, random.getstate(), np.random.get_state()]))  # noqa: NPY002
 
 
-def _refusal(world: "Grid", why: str) -> NoOptimumError:
+def _refusal(world: Grid, why: str) -> NoOptimumError:
     cure = "Give it an outcomes(state, action) method"
     return NoOptimumError(f"{type(world).__name__} cannot be solved: {why}. {cure}")
 
 
-def _is_item(world: "Grid") -> np.ndarray:
+def _is_item(world: Grid) -> np.ndarray:
     return np.isin(world.layout, (FOOD, COIN))
 
 
-def _walks_plainly(world: "Grid") -> bool:
+def _walks_plainly(world: Grid) -> bool:
     """Whether no subclass has changed where a forager can go."""
     verbs = ("move", "arrive", "walk", "slipped", "step", "reset", "__init__")
     return not any(
@@ -88,7 +88,7 @@ def _walks_plainly(world: "Grid") -> bool:
     )
 
 
-def check(world: "Grid", params: Any) -> None:
+def check(world: Grid, params: Any) -> None:
     """Every item must be within reach, by this world's own rules, if they can be followed."""
     if _walks_plainly(world):
         check_reachable(params.map)
@@ -98,7 +98,7 @@ def check(world: "Grid", params: Any) -> None:
             _sound_tasks.add(task)
 
 
-def _check_by_table(world: "Grid", grid_map: GridMap) -> None:
+def _check_by_table(world: Grid, grid_map: GridMap) -> None:
     kept = pickle.dumps((world.rng.bit_generator.state, random.getstate(), np.random.get_state()))  # noqa: NPY002
     try:
         table = tables.transition_table(_double_of(world))
@@ -117,7 +117,7 @@ def _check_by_table(world: "Grid", grid_map: GridMap) -> None:
         )
 
 
-def _double_of(world: "Grid") -> "Grid":
+def _double_of(world: Grid) -> Grid:
     """A copy to try the rules on, since they may change what they touch."""
     double = copy.copy(world)
     for name, value in vars(world).items():
@@ -129,7 +129,7 @@ def _double_of(world: "Grid") -> "Grid":
     return double
 
 
-def solve_from(world: "Grid") -> np.ndarray:
+def solve_from(world: Grid) -> np.ndarray:
     """The cells to solve, with all that they lead to: wherever a forager can stand."""
     if not _walks_plainly(world):
         return world.homes
@@ -137,7 +137,7 @@ def solve_from(world: "Grid") -> np.ndarray:
     return np.array(grid_map.nearest_first[len(grid_map.items) :])
 
 
-def present(world: "Grid", solution: Any) -> Any:
+def present(world: Grid, solution: Any) -> Any:
     """Success is eating, the path is of (x, y), and the policy is the map with arrows on it."""
     letters, policy = world.layout.copy(), solution.optimum.policy
     solved = solution.optimum.solved & ~_is_item(world)

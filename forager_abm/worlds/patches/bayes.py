@@ -9,8 +9,8 @@ from itertools import permutations
 
 import numpy as np
 
-from forager_abm.core.compiling import compiled, kernel
-from forager_abm.core.protocols import BrainSetup, Observation
+from forager_abm.core.contract import BrainSetup, Observation
+from forager_abm.jit import compiled, kernel
 from forager_abm.worlds.patches.rules import LAST_ACTION, LAST_REWARD, OBS_STD, PATCHES, WAIT
 
 THRESHOLDS = np.array([0.75, 0.82, 0.85])  # tuned, for the fast, middle and slow mean

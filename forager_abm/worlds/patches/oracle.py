@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from forager_abm.core.compiling import compiled
-from forager_abm.core.protocols import BrainSetup, Observation
+from forager_abm.core.contract import BrainSetup, Observation
+from forager_abm.jit import compiled
 from forager_abm.worlds.patches.rules import PATCHES, WAIT
 
 

@@ -4,8 +4,8 @@ from typing import Annotated, Any
 
 from pydantic import Field, field_validator
 
-from forager_abm.core.params.declaring import Control, Steps, declare
-from forager_abm.core.params.tasks import Task, episode_length, numbers_in
+from forager_abm.params.declaring import Control, Steps, declare
+from forager_abm.params.tasks import Task, episode_length, numbers_in
 
 Interval = Annotated[float, Field(gt=0, le=1_000_000)]
 

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from forager_abm.core.recording import Steps, joined, record
-from forager_abm.core.run import Run
+from forager_abm.engine.recording import Steps, joined, record
+from forager_abm.engine.run import Run
 from forager_abm.worlds.patches.rules import readiness
 
 HIDDEN = ("means", "elapsed", "intervals", "cues")

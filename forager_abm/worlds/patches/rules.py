@@ -12,10 +12,10 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from forager_abm.core.chance import shuffle
-from forager_abm.core.compiling import compiled
+from forager_abm.core.contract import Row, WorldSetup
+from forager_abm.core.draws import shuffle
 from forager_abm.core.picture import Picture, Rect, Shape, Text
-from forager_abm.core.protocols import Row, WorldSetup
+from forager_abm.jit import compiled
 from forager_abm.worlds.patches.params import PatchTask
 
 PATCHES = WAIT = 3
@@ -42,8 +42,8 @@ class Patches:
         "bayes": "worlds.patches.bayes:Bayes",
         "oracle": "worlds.patches.oracle:Oracle",
     }
-    model = "worlds.patches.model:PatchModel"
-    page = "worlds.patches.page:PatchView"
+    model = "models.patches:PatchModel"
+    page = "ui.worlds.patches:PatchView"
     checkpoint = "best"
     observation = "features"  # for Gymnasium
     training_defaults: ClassVar = {

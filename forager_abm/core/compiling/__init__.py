@@ -1,8 +1,0 @@
-"""One rule, two speeds: plain classes run as Python, or are compiled by numba.
-
-To stop a debugger inside compiled code too, set NUMBA_DISABLE_JIT=1.
-"""
-
-from forager_abm.core.compiling.marks import CompileError, compiled, is_compiled, kernel
-
-__all__ = ["CompileError", "compiled", "is_compiled", "kernel"]

@@ -1,0 +1,1 @@
+"""A run without Mesa: the world, the brains, the order of a step, and the history."""

@@ -1,0 +1,71 @@
+"""Checks after each episode whether a Q-table's greedy policy is optimal."""
+
+from typing import Any
+
+import numpy as np
+
+from forager_abm.jit import compiled, kernel
+
+
+@compiled
+class Judge:
+    """Judges nobody."""
+
+    def approves(self) -> bool:
+        return False
+
+
+@compiled
+class TableJudge(Judge):
+    """Judges a brain with a `q` against a solution. Without one it approves of nothing."""
+
+    def __init__(self, brain: Any, solution: Any = None) -> None:
+        self.brain, self.random_ties = brain, bool(getattr(brain, "random_ties", False))
+        self.start, self.must_end = 0, False
+        self.is_optimal = self.ends = np.zeros((0, 0), np.bool_)
+        self.successors = np.zeros((0, 0, 0), np.int32)
+        if solution:
+            self.start, self.is_optimal = solution.start, solution.optimum.is_optimal.copy()
+            self.must_end = bool(solution.optimum.can_end[self.start])
+            self.successors, self.ends = solution.successors_and_ends
+        self.reached = np.zeros(len(self.ends), np.int64)  # room for a list of states
+        self.is_reached = np.zeros(len(self.ends), np.bool_)
+
+    def approves(self) -> bool:
+        q = self.brain.q
+        if q.shape != self.is_optimal.shape:
+            return False
+        tables, room = (
+            (self.is_optimal, self.successors, self.ends),
+            (self.reached, self.is_reached),
+        )
+        return greedy_is_optimal(q, self.random_ties, self.start, self.must_end, tables, room)
+
+
+@kernel
+def greedy_is_optimal(
+    q: np.ndarray, random_ties: bool, start: int, must_end: bool, tables: Any, room: Any
+) -> bool:
+    """Whether every action that the greedy policy can come to take is an optimal one."""
+    (is_optimal, successors, ends), (reached, is_reached) = tables, room
+    reached[0], is_reached[start] = start, True
+    checked, count, faultless, can_end = 0, 1, True, False
+    while faultless and checked < count:
+        state = reached[checked]
+        checked += 1
+        best = q[state, 0]
+        for action in range(1, q.shape[1]):
+            best = max(best, q[state, action])
+        for action in range(q.shape[1]):
+            if q[state, action] == best:
+                faultless &= is_optimal[state, action]
+                can_end |= ends[state, action]
+                for successor in successors[state, action]:
+                    if successor >= 0 and not is_reached[successor]:
+                        reached[count], is_reached[successor] = successor, True
+                        count += 1
+                if not random_ties:
+                    break
+    for index in range(count):
+        is_reached[reached[index]] = False
+    return faultless and (can_end or not must_end)

@@ -1,0 +1,48 @@
+"""The marks that ask for machine code. They cost nothing, and load numba only once it is needed."""
+
+import os
+from collections.abc import Callable
+from functools import wraps
+from typing import Any, cast
+
+JIT_IS_OFF = os.environ.get("NUMBA_DISABLE_JIT", "0") != "0"
+DECLARED: tuple[str, ...] = ("brains", "columns", "defaults", "figures", "first_snapshot")
+DECLARED += ("training_defaults", "training_reference", "training_alone")
+
+
+class CompileError(ValueError):
+    """Code under `@compiled` cannot be compiled, or would give another result than Python."""
+
+
+def compiled[T: type](cls: T) -> T:
+    """Let this world or brain run as machine code, with the same results.
+
+    `__init__` stays ordinary Python. The other methods may use numbers, NumPy arrays, `setup.rng`,
+    plain functions, and instances of other `@compiled` classes. A subclass needs its own mark.
+    """
+    if not isinstance(cls, type):
+        raise TypeError("@compiled goes on a class. The functions that it calls need no mark")
+    cls.__compiled__ = True  # type: ignore[attr-defined]
+    return cls
+
+
+def is_compiled(cls: type) -> bool:
+    return "__compiled__" in vars(cls)
+
+
+def is_declaration(name: str, value: Any) -> bool:
+    """Whether something in a class's body only describes the class, and is no state of a run."""
+    return isinstance(value, type) or (isinstance(value, dict) and name in DECLARED)
+
+
+def kernel[F: Callable[..., Any]](function: F) -> F:
+    """Always run this function of numbers and arrays as machine code. It checks no bounds."""
+
+    @wraps(function)
+    def call(*arguments: Any) -> Any:
+        from forager_abm.jit.machine_code import call_kernel
+
+        return call_kernel(function, arguments)
+
+    call.kernel = function  # type: ignore[attr-defined]
+    return function if JIT_IS_OFF else cast(F, call)

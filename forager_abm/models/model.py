@@ -1,0 +1,250 @@
+"""The Mesa model of any world: the cycle, the fast path, and tests."""
+
+import operator
+import warnings
+from typing import Any, ClassVar, Self
+
+import mesa
+import numpy as np
+import pandas as pd
+
+from forager_abm import names
+from forager_abm.core.offers import declared
+from forager_abm.engine import interrupts
+from forager_abm.engine.changing import change
+from forager_abm.engine.environment import IllegalActionError
+from forager_abm.engine.run import Run
+from forager_abm.engine.testing import try_out
+from forager_abm.models import mesa_internals, parameter_attributes
+from forager_abm.models.collectors import EpisodeCollector
+from forager_abm.models.forager import Forager
+from forager_abm.models.model_results import ModelResults
+from forager_abm.params.composing import params_class, run_params
+from forager_abm.params.declaring import Seed, document
+from forager_abm.params.runs import RunParams
+from forager_abm.usercode.loading import find_world
+
+
+class NoEffectWarning(UserWarning):
+    """A parameter was given that this run does not use, as when `batch_run` crosses brains."""
+
+
+class ForagerModel(ModelResults, mesa.Model):
+    """Foragers in a world, which is given by name, as a class, or as "file.py:ClassName".
+
+    `rng` is the seed. With `episodes_per_step`, each step runs that many episodes at full speed.
+    The world's and the brains' own keywords are parameters too.
+    """
+
+    world_class: ClassVar[Any] = None  # a world's own model takes that world and its subclasses
+    forager_class: ClassVar[type[Forager]] = Forager
+    _parameter_names: frozenset[str] = frozenset()
+
+    def __new__(cls, *_: Any, world: Any = None, **__: Any) -> Self:
+        """A world that has a model of its own gets that one."""
+        own = getattr(find_world(world), "model", None) if cls is ForagerModel and world else None
+        return super().__new__(names.load(own) if isinstance(own, str) else cls)
+
+    def __init__(
+        self,
+        *,
+        world: Any = None,
+        rng: Seed = None,
+        episodes_per_step: int | None = None,
+        scenario: Any = None,
+        **parameters: Any,
+    ) -> None:
+        world = find_world(world or self.world_class or names.DEFAULT_WORLD)
+        if self.world_class and not issubclass(world, self.world_class):
+            raise ValueError(
+                f"world {world.__name__} needs ForagerModel, not {type(self).__name__}"
+            )
+        if episodes_per_step is not None and operator.index(episodes_per_step) < 1:
+            raise ValueError(f"episodes_per_step must be 1 or more, not {episodes_per_step}")
+        from_scenario, rng = mesa_internals.scenario_values(scenario, rng)
+        preset = parameter_attributes.preset(
+            self, ForagerModel, params_class(world, RunParams).model_fields
+        )
+        self.run = Run(run_params(world, **preset | from_scenario | parameters), rng)
+        _warn_of_unused(self.params, parameters)
+        self.seed, self._episodes_per_step = self.run.seed, episodes_per_step
+        super().__init__(rng=self.seed)
+        self.foragers_by_index = [self.forager_class(self, n) for n in range(self.params.foragers)]
+        self.testing = False
+        self.tests: list[np.ndarray] = []  # the rows of each finished test episode
+        self._trials = 0  # test episodes in mid-training
+        self._collector: Any = None
+        self._whole_steps = [(0.0, 0)] if episodes_per_step else None  # times and episodes done
+        self._episodes_wanted = self.params.episodes
+        self._parameter_names = frozenset(self.params.values)
+        parameter_attributes.offer(ForagerModel, self._parameter_names)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """A model may be unpickled in a process that has made none like it."""
+        super().__setstate__(state)
+        parameter_attributes.offer(ForagerModel, self._parameter_names)
+
+    @property
+    def episodes_per_step(self) -> int | None:
+        return self._episodes_per_step
+
+    def step(self) -> None:
+        """One GAMA cycle. Once training is over, one cycle of a test episode."""
+        if self._whole_steps is None or self.run.finished:
+            self._cycle()
+        else:
+            with interrupts.held(self.run.guard.compiles and not self._agents_are_customised()):
+                self._several_episodes()
+        self._catch_up()
+
+    def _cycle(self) -> None:
+        run = self.run
+        self.testing = testing = run.finished
+        if run.recorder:
+            run.recorder.make_room()
+        try:
+            with run.guard:
+                if self._manage_test() if testing else run.cycle.manage_episode():
+                    self.agents.do("step")
+                    run.env.step()
+                    for forager in () if testing else self.foragers_by_index:
+                        forager.learn()
+                elif not testing:
+                    self.running = False
+        except IllegalActionError as error:
+            raise run.blame_for(error) from None
+
+    def _manage_test(self) -> bool:
+        self.run.env.begin_step()
+        if not self.run.env.is_over():
+            return True
+        self._close_test()
+        return False
+
+    def _close_test(self) -> None:
+        rows = np.zeros(self.params.foragers, self.run.rows.dtype)
+        self.run.cycle.report(rows)
+        self.tests.append(rows)
+        self.run.end_test()
+
+    def _several_episodes(self) -> None:
+        last = min(self.episode + (self.episodes_per_step or 1), self.params.episodes)
+        last = min(last, self._episodes_wanted) if self._episodes_wanted > self.episode else last
+        if self._agents_are_customised():
+            while self.episode < last:
+                self._cycle()
+        else:
+            self.run.advance(last - self.episode)
+        self.running = self.running and not self.run.finished
+        self._whole_steps.append((self.time, self.episode))  # type: ignore[union-attr]
+
+    def _do_step(self) -> None:
+        """Mesa's call to `step`, which may be a subclass's."""
+        super()._do_step()
+        if self._collector is not None and not isinstance(self._collector, EpisodeCollector):
+            mesa_internals.collect_once(self, self._collector)
+
+    def run_episodes(self, episodes: int | None = None) -> None:
+        """The same run as stepping, compiled: that many more episodes, or all that are left."""
+        self.fast_forward(episodes)
+
+    def fast_forward(self, episodes: int | None = None, cycles: int | None = None) -> None:
+        """Run until so many more episodes or cycles are done. It steps if that would differ."""
+        if episodes is not None and operator.index(episodes) < 0:
+            raise ValueError(f"episodes must be 0 or more, not {episodes}")
+        first = self.run.cycles
+        if self.episodes_per_step or self._is_customised():
+            last = self.params.episodes if episodes is None else self.episode + episodes
+            self._step_until(last, first + (2**62 if cycles is None else cycles))
+            return
+        with interrupts.held(self.run.guard.compiles):
+            try:
+                self.run.advance(episodes, cycles)
+            finally:
+                mesa_internals.skip_steps(self, self.run.cycles - first)
+                self.running = self.running and not self.run.finished
+                self._catch_up()
+
+    def _step_until(self, last_episode: int, last_cycle: int) -> None:
+        self._episodes_wanted = last_episode
+        try:
+            while self.running and self.episode < last_episode and self.run.cycles < last_cycle:
+                self.step()
+        finally:
+            self._episodes_wanted = 0
+
+    def _is_customised(self) -> bool:
+        """Whether a user has added something to the cycle that compiled code would skip."""
+        has_own_collector = not isinstance(self._collector, EpisodeCollector | None)
+        return (
+            has_own_collector
+            or self._agents_are_customised()
+            or mesa_internals.is_watched(self, _STEP)
+        )
+
+    def _agents_are_customised(self) -> bool:
+        return len(self.agents) > self.params.foragers or any(
+            (getattr(agent.step, "__func__", None), getattr(agent.learn, "__func__", None))
+            != _VERBS
+            for agent in self.foragers_by_index
+        )
+
+    def close_episode(self) -> None:
+        """If the episode is over, log it now, rather than at the start of the next step."""
+        with self.run.guard:
+            if self.run.env.is_over():
+                self._close_test() if self.run.finished else self.run.cycle.close_episode()
+        self.running = self.running and not self.run.finished
+        self._catch_up()
+
+    def test_episode(self) -> pd.DataFrame:
+        """Run one episode without exploring or learning. It is not in `history`.
+
+        In mid-training it runs on a copy, so the run carries on as if it had never happened.
+        """
+        if self.run.finished:
+            done = len(self.tests)
+            while len(self.tests) == done:
+                self.step()
+            rows = self.tests[-1]
+        elif self._agents_are_customised():
+            raise ValueError("with agents of your own, test after training: call run_episodes()")
+        else:
+            rows = try_out(self.run, self._trials)
+            self._trials += 1
+        columns = ["steps", "reward", *declared(self.params.world_class, "columns")]
+        return pd.DataFrame(rows[columns]).rename_axis("forager")
+
+    def set_parameters(self, **changes: Any) -> None:
+        """Change parameters in mid-run. The foragers keep what they have learnt."""
+        change(self.run, **changes)
+        self.running = not self.run.finished
+        self._catch_up()
+
+    def _catch_up(self) -> None:
+        """Bring Mesa's views of the run up to date, if anyone has asked for them."""
+        if isinstance(self._collector, EpisodeCollector):
+            self._collector.catch_up(self.run, self._whole_steps)
+
+    @property
+    def datacollector(self) -> mesa.DataCollector:
+        """GAMA's monitors after each episode. One that you assign collects after each step."""
+        if self._collector is None:
+            self._collector = EpisodeCollector(self.run)
+            self._catch_up()
+        return self._collector  # type: ignore[no-any-return]
+
+    @datacollector.setter
+    def datacollector(self, collector: mesa.DataCollector) -> None:
+        self._collector = collector
+
+
+def _warn_of_unused(params: RunParams, given: dict[str, Any]) -> None:
+    fields = type(params).model_fields
+    for name, why in params.likely_unused(given).items() if given else ():
+        if getattr(params, name) != fields[name].default:
+            warnings.warn(f"{name} has no effect: {why}", NoEffectWarning, stacklevel=3)
+
+
+_STEP, _VERBS = ForagerModel.step, (Forager.step, Forager.learn)  # as they were before any patch
+document(ForagerModel, RunParams)

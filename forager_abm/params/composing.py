@@ -1,0 +1,213 @@
+"""The parameters of one world with its brains: theirs together, checked as one."""
+
+import copy
+import warnings
+from functools import lru_cache
+from typing import Any
+
+from pydantic import create_model
+
+from forager_abm import names
+from forager_abm.core.checkpoints import Checkpoint, load_checkpoint, shipped
+from forager_abm.core.offers import brain_columns, declared, is_built_in, needs_of
+from forager_abm.params.declaring import Params, did_you_mean
+from forager_abm.params.keywords import declaration, keywords_of
+from forager_abm.params.runs import RunParams, brain_help
+from forager_abm.params.tasks import Task
+from forager_abm.usercode.loading import (
+    brain_names,
+    find_brain,
+    find_world,
+    label_of,
+    tidy_name,
+    world_name,
+)
+
+
+@lru_cache(maxsize=256)
+def params_class(
+    world: type, base: type[Params] | None = None, brains: tuple[type, ...] = ()
+) -> Any:
+    """The world's parameters, with those of `base`, such as `RunParams`, and of these brains."""
+    task = getattr(world, "parameters", Task)
+    bases = (task, base) if base and not issubclass(base, task) else (base or task,)
+    inherited = {name: field for one in bases[::-1] for name, field in one.model_fields.items()}
+    usual = task.model_fields.keys() | RunParams.model_fields.keys()
+    fields, defaults = {}, declared(world, "defaults")
+    for cls in (world, *brains):
+        taken = {*declared(world, "columns"), *brain_columns(cls), *inherited.keys() - usual}
+        for name, keyword in keywords_of(cls).items():
+            if name in taken:
+                raise ValueError(f"{cls.__name__}'s keyword {name} is taken: give it another name")
+            if name not in usual and name not in fields:
+                fields[name] = declaration(cls, keyword, "World" if cls is world else "RL")
+            elif (
+                name in usual and keyword.default is not None and (cls is world or len(brains) == 1)
+            ):
+                defaults[name] = keyword.default
+    _refuse_stray_settings(world, usual)
+    own = [*task.model_fields, *(name for name in keywords_of(world) if name in fields)]
+    for name, default in defaults.items():
+        if name not in usual and name not in fields:
+            hint = did_you_mean(name, [*usual, *fields])
+            raise ValueError(f"{world.__name__}'s defaults has an unknown parameter {name}{hint}")
+        if base is RunParams or name in own:
+            kind, field = fields.get(name) or (inherited[name].annotation, inherited[name])
+            fields[name] = kind, _with(field, default=default)
+    if base is RunParams:
+        _, field = fields.get("brain", (Any, inherited["brain"]))
+        fields["brain"] = Any, _with(field, description=brain_help(brain_names(world)))
+    composed: Any = create_model(f"{world.__name__}Params", __base__=bases, **fields)  # type: ignore[call-overload]
+    composed.world, composed.world_class = world_name(world), world
+    composed.task_names, composed.brain_classes = tuple(own), brains
+    return composed
+
+
+def _refuse_stray_settings(world: type, names: set[str]) -> None:
+    """A built-in world reads its parameters from the run, and not from a subclass's body."""
+    for base in world.__mro__ if any(map(is_built_in, world.__mro__)) else ():
+        for name in () if is_built_in(base) else names & vars(base).keys():
+            raise ValueError(
+                f'{base.__name__}\'s {name} is a parameter: write defaults = {{"{name}": ...}}'
+            )
+
+
+def _with(field: Any, **changes: Any) -> Any:
+    field = copy.copy(field)
+    field._attributes_set = field._attributes_set | changes
+    for name, value in changes.items():
+        setattr(field, name, value)
+    return field
+
+
+def task_params(world: Any = names.DEFAULT_WORLD, /, **given: Any) -> Task:
+    return params_class(find_world(world)).of(given)  # type: ignore[no-any-return]
+
+
+def listed_brains(given: Any) -> list[Any]:
+    """Whatever form `brain` is given in, a list of names and classes."""
+    is_text = type(given) is str
+    listed = given.split(",") if is_text else given
+    return list(map(tidy_name, listed if isinstance(listed, list | tuple) and listed else [listed]))
+
+
+def default_brain(world: type) -> str:
+    """The world's own choice, or else the first that suits it and needs no training beforehand."""
+    return str(declared(world, "defaults").get("brain") or _first_suited(world))
+
+
+@lru_cache(maxsize=256)
+def _first_suited(world: type) -> str:
+    return next(name for name in brain_names(world) if not _is_network(find_brain(name, world)))
+
+
+def _is_network(brain: type) -> bool:
+    return "checkpoint" in needs_of(brain)
+
+
+def run_params(world: Any = names.DEFAULT_WORLD, /, **given: Any) -> RunParams:
+    """A run's parameters. A checkpoint is loaded, and brings its brain and its task.
+
+    `checkpoint=False` says that one will follow, so that the world's own is not taken.
+    """
+    world, saved = find_world(world), None
+    if is_to_follow := given.get("checkpoint") is False:
+        del given["checkpoint"]
+    if given.get("checkpoint") is not None:
+        saved = given["checkpoint"] = load_checkpoint(given["checkpoint"], world)
+    if saved and "brain" not in given and saved.brain not in brain_names(world):
+        raise ValueError(
+            f"checkpoint {saved} was made by {saved.brain}: give that, or another brain"
+        )
+    kinds = listed_brains(given.get("brain", saved.brain if saved else default_brain(world)))
+    classes = {kind: find_brain(kind, world) for kind in _hashable(kinds)}
+    kind = params_class(world, RunParams, tuple(classes.values()))
+    _refuse_unclear_defaults(kind, given)
+    theirs = saved.settings["params"] if saved else {}
+    brought = kind.from_checkpoint(theirs) if saved else {}
+    if saved and saved.world != world_name(world):
+        for name in sorted(declared(world, "defaults").keys() & brought.keys() - given.keys()):
+            _say(f"checkpoint {saved} brings its own {name}, in place of {world.__name__}'s")
+    for brain in classes.values():  # such as a network's size
+        brought |= {
+            name: theirs[name] for name in getattr(brain, "saved_with", ()) if name in theirs
+        }
+    if saved and not saved.is_table and "foragers" in saved.settings["params"]:
+        brought["foragers"] = _company_of(saved)
+    params = kind.of(given | {"brain": tuple(kinds)}, brought)
+    if not (saved or is_to_follow) and any(map(_is_network, classes.values())):
+        saved = _nearest_shipped(params)
+        params = kind.of(params.given() | {"checkpoint": saved})
+    if saved:
+        _check_checkpoint(saved, params)
+    return params  # type: ignore[no-any-return]
+
+
+def _company_of(saved: Checkpoint) -> int:
+    return int(saved.settings["params"].get("foragers", 1))
+
+
+def _nearest_shipped(params: RunParams) -> Checkpoint | None:
+    """The world's `checkpoint`, unless another that is shipped was trained more like this run."""
+    if not (usual := getattr(params.world_class, "checkpoint", None)):
+        return None
+
+    def distance(saved: Checkpoint) -> tuple[int, ...]:
+        in_other_company = (_company_of(saved) > 1) != (params.foragers > 1)
+        new = params.new_to(_task_of(saved, params.world_class))
+        return saved.brain not in params.brain, in_other_company, len(new), saved.name != usual
+
+    alike = (one for one in map(shipped, names.CHECKPOINTS) if one.world == shipped(usual).world)
+    return min(alike, key=distance)
+
+
+def _hashable(kinds: list[Any]) -> list[Any]:
+    for kind in kinds:
+        if not isinstance(kind, str | type):
+            raise ValueError(f"brain: give a brain's name or its class, not {kind!r:.80}")
+    return kinds
+
+
+def _refuse_unclear_defaults(kind: Any, given: dict[str, Any]) -> None:
+    """A parameter has one value in a run, so brains that differ on its default need it given."""
+    for brain in kind.brain_classes if len(kind.brain_classes) > 1 else ():
+        for name, keyword in keywords_of(brain).items():
+            if name not in given and keyword.default not in (None, kind.model_fields[name].default):
+                raise ValueError(f"the brains have different defaults for {name}: give its value")
+
+
+def _check_checkpoint(saved: Checkpoint, params: RunParams) -> None:
+    name = f"checkpoint {saved}"
+    networks = list(filter(_is_network, params.brain_classes))
+    tables = [
+        brain
+        for brain in params.brain_classes
+        if hasattr(brain, "learn") or not hasattr(brain, "needs")
+    ]
+    fitting = [one for one in networks if getattr(one, "trained_as", saved.brain) == saved.brain]
+    if (networks or not tables) if saved.is_table else not networks or fitting != networks:
+        wanted = ",".join(map(label_of, params.brain))
+        raise ValueError(f"{name} holds a {saved.brain} brain, but brain is {wanted}")
+    if unfinished := saved.settings.get("unfinished"):
+        _say(f"{name} is from unfinished training, at iteration {unfinished['iteration']}")
+    theirs = _task_of(saved, params.world_class)
+    if saved.is_table:
+        if theirs.table_layout() != params.table_layout():
+            layouts = theirs.table_layout(), params.table_layout()
+            raise ValueError("{} is for {}, not {}".format(name, *layouts))
+    elif new := ["world"] * (saved.world != params.world) + params.new_to(theirs):
+        _say(f"{name} was trained with another {', '.join(new)}, so it may do poorly here")
+
+
+@lru_cache(maxsize=64)
+def _task_of(saved: Checkpoint, world: type) -> Task:
+    kind = params_class(world)
+    return kind(**kind.from_checkpoint(saved.settings["params"]))  # type: ignore[no-any-return]
+
+
+class CheckpointWarning(UserWarning):
+    """A saved brain is used in a way that its user may not expect."""
+
+
+def _say(text: str) -> None:
+    warnings.warn(text, CheckpointWarning, stacklevel=1)  # from one place, so it is shown once

@@ -1,0 +1,104 @@
+"""A class's own parameters: the keywords of its `__init__` that have a default."""
+
+import inspect
+import math
+from annotationlib import Format
+from functools import lru_cache
+from typing import Annotated, Any, get_type_hints
+
+from pydantic import BeforeValidator, Field
+from pydantic.fields import FieldInfo
+
+from forager_abm.core.offers import uses_argument
+from forager_abm.params.declaring import Control
+from forager_abm.params.tasks import Task
+
+PLAIN = (bool, int, float, str)
+# Flags, columns and arguments that a keyword would be mistaken for. Such a one keeps its default.
+RESERVED = {
+    *("rng", "seed", "world", "scenario", "episodes_per_step", "out", "force", "quiet", "help"),
+    *("run", "replicate", "episode", "forager", "steps", "reward", "cycle", "time", "running"),
+    *("brain", "checkpoint", "params", "agents", "random", "history", "render_mode", "device"),
+    *("picture", "movie", "steps_out", "steps_network"),
+    *("but", "unused", "files", "brain_classes"),
+    *(name for name in dir(Task) if not name.startswith("_")),
+}
+
+
+@lru_cache(maxsize=1024)
+def keywords_of(cls: type) -> dict[str, inspect.Parameter]:
+    """If it passes on its `**keywords`, it has its base's too."""
+    found: dict[str, inspect.Parameter] = {}
+    for base in cls.__mro__[:-1]:
+        if method := vars(base).get("__init__"):
+            _, *parameters = inspect.signature(
+                method, annotation_format=Format.FORWARDREF
+            ).parameters.values()
+            hints = _hints(method)
+            for parameter in parameters[1:]:
+                if (
+                    parameter.name in RESERVED
+                    or type(parameter.default).__module__ == "dataclasses"
+                ):
+                    continue  # the second stands for a default_factory
+                if parameter.default is not parameter.empty:
+                    hint = hints.get(parameter.name)
+                    found.setdefault(parameter.name, parameter.replace(annotation=hint))
+                elif parameter.kind not in (parameter.VAR_KEYWORD, parameter.VAR_POSITIONAL):
+                    raise ValueError(
+                        f"{cls.__name__}'s {parameter.name} needs a default, as in "
+                        f"def __init__(self, setup, {parameter.name}=1.0)"
+                    )
+            rest = [one.name for one in parameters if one.kind is one.VAR_KEYWORD]
+            if not rest or not uses_argument(method, rest[0]):
+                break
+    return found
+
+
+def _hints(method: Any) -> dict[str, Any]:
+    try:
+        return get_type_hints(method, include_extras=True)
+    except NameError:  # a name that only a type checker imports
+        return {}
+
+
+def takes_setup(cls: type) -> bool:
+    method = cls.__init__  # type: ignore[misc]
+    code = getattr(method, "__code__", None)
+    return code is not None and (code.co_argcount > 1 or bool(code.co_flags & inspect.CO_VARARGS))
+
+
+def declaration(cls: type, keyword: inspect.Parameter, category: str) -> tuple[Any, FieldInfo]:
+    """Its type is its annotation, or else its default's. Limits and help go in `Annotated`."""
+    default, kind = keyword.default, keyword.annotation or _type_of(keyword.default)
+    if kind is float and isinstance(default, float) and not math.isfinite(default):
+        kind = Annotated[float, Field(allow_inf_nan=True)]
+    field = FieldInfo.from_annotated_attribute(kind, default)
+    notes = [note for note in field.metadata if isinstance(note, Control)]
+    control = [] if notes else [Control(keyword.name.replace("_", " ").capitalize(), category)]
+    description = field.description or f"A keyword of {cls.__name__}."
+    return Annotated[kind, Field(description=description), *control], Field(default)
+
+
+def _type_of(default: Any) -> Any:
+    if type(default) in PLAIN:
+        return type(default)
+    if isinstance(default, tuple | list) and len(kinds := set(map(type, default))) == 1:
+        item = _type_of(default[0]) if kinds <= set(PLAIN) else Any
+        sequence = tuple[item, ...] if isinstance(default, tuple) else list[item]  # type: ignore[valid-type]
+        return Annotated[sequence, BeforeValidator(_split)]
+    return Annotated[Any, BeforeValidator(_number_if_it_reads_as_one)]
+
+
+def _split(given: Any) -> Any:
+    return given.replace(",", " ").split() if isinstance(given, str) else given
+
+
+def _number_if_it_reads_as_one(given: Any) -> Any:
+    """A flag is text, and a default such as None does not say what it should be."""
+    for kind in (int, float) if isinstance(given, str) else ():
+        try:
+            return kind(given)
+        except ValueError:
+            continue
+    return given

@@ -1,1 +1,0 @@
-"""Pictures of a run: what a brain has learnt, and a movie of how it came to."""

@@ -1,0 +1,1 @@
+"""What serves the app: Solara, or a notebook."""

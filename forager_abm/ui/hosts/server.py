@@ -1,0 +1,140 @@
+"""What the page asks of Solara's server: its scripts, and an answer to each request.
+
+Requests travel as plain HTTP, apart from Solara's own socket. So a cut connection loses nothing:
+the page just asks again.
+"""
+
+import asyncio
+import gzip
+import logging
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import pydantic
+import pydantic_core
+from numba.core import event
+from starlette.concurrency import run_in_threadpool
+from starlette.requests import ClientDisconnect
+from starlette.requests import Request as HttpRequest
+from starlette.responses import JSONResponse, Response
+from starlette.routing import Mount, Route
+from starlette.staticfiles import StaticFiles
+
+from forager_abm.ui.messages import Forgotten, Reply, Request, Waiting
+from forager_abm.ui.visit import Visit
+
+WEB = Path(__file__).parents[1] / "web"
+MOST_VISITS = 200
+MOST_REQUEST_BYTES = 4_000_000
+KEEP_SECONDS = 2 * 3600  # how long a tab that says nothing can come back to its work
+CROWDED_KEEP_SECONDS = 120
+ANSWER_SECONDS = 1  # after which the page is told what it is waiting for
+
+_REQUEST = pydantic.TypeAdapter(Request)
+
+
+@dataclass
+class Tab:
+    """A visit, and its latest request."""
+
+    visit: Visit
+    seen: float = 0
+    request_id: str | None = None
+    answer: asyncio.Future[bytes] | None = None
+
+    async def is_free(self) -> bool:
+        return not self.answer or bool(
+            (await asyncio.wait([self.answer], timeout=ANSWER_SECONDS))[0]
+        )
+
+    def begin(self, request: Request) -> None:
+        def work() -> bytes:
+            reply = pydantic_core.to_json(self.visit.answer(request), inf_nan_mode="null")
+            return gzip.compress(reply, 1)  # Solara would do it slowly, while everyone waits
+
+        self.request_id = request.get("id")
+        self.answer = asyncio.ensure_future(run_in_threadpool(work))
+
+
+class Compilations(event.Listener):
+    under_way = 0
+
+    def on_start(self, _: event.Event) -> None:
+        self.under_way += 1
+
+    def on_end(self, _: event.Event) -> None:
+        self.under_way -= 1
+
+
+class Server:
+    def __init__(self) -> None:
+        self.tabs: dict[str, Tab] = {}
+        self.compilations = Compilations()
+        event.register("numba:compile", self.compilations)
+        routes = [Route("/ask", self.ask, methods=["POST"]), Mount("/web", Scripts(directory=WEB))]
+        self.mount = Mount("/forager", routes=routes, name="forager")
+
+    async def ask(self, http: HttpRequest) -> Response:
+        try:
+            request = await _read(http)
+        except ValueError, ClientDisconnect:
+            return _refusal("The server could not read that request.", 400)
+        token = request.get("visit", "")
+        if token not in self.tabs:
+            if request["do"] != "open":
+                return JSONResponse(Forgotten(forgotten=True))
+            if not self._make_room():
+                return _refusal(f"The app is full, with {MOST_VISITS} visitors. Reload soon.", 503)
+            self.tabs[token] = Tab(Visit())
+        tab = self.tabs[token]
+        tab.seen = time.monotonic()
+
+        is_repeat = tab.answer and tab.request_id == request.get("id", "")
+        if not is_repeat:
+            if not await tab.is_free() or (tab.answer and not tab.answer.done()):
+                return self._waiting()
+            tab.begin(request)
+        answer = tab.answer
+        if not answer or not await tab.is_free():
+            return self._waiting()
+        if error := answer.exception():
+            logging.getLogger(__name__).error("a request failed", exc_info=error)
+            return _refusal(f"The server has a fault: {error!r}", 500)
+        return Response(answer.result(), 200, {"Content-Encoding": "gzip"}, "application/json")
+
+    def _waiting(self) -> Response:
+        compiling = "Compiling, which each brain needs once on a machine. It takes a few seconds."
+        busy = "The server is still working on that."
+        return JSONResponse(Waiting(waiting=compiling if self.compilations.under_way else busy))
+
+    def _make_room(self) -> bool:
+        for token, tab in sorted(self.tabs.items(), key=lambda item: item[1].seen):
+            keep = KEEP_SECONDS if len(self.tabs) < MOST_VISITS else CROWDED_KEEP_SECONDS
+            if time.monotonic() - tab.seen > keep:
+                self.tabs.pop(token).visit.close()
+        return len(self.tabs) < MOST_VISITS
+
+
+class Scripts(StaticFiles):
+    async def get_response(self, path: str, scope: dict) -> Response:  # type: ignore[override]
+        response = await super().get_response(path, scope)
+        response.headers["Cache-Control"] = "no-cache"  # so an edit or an upgrade takes effect
+        if path.endswith(".js"):  # Windows may call it text/plain, which no browser will import
+            response.headers["Content-Type"] = "text/javascript; charset=utf-8"
+        return response
+
+
+async def _read(http: HttpRequest) -> Request:
+    if http.headers.get("content-type") != "application/json":  # which no other site may send
+        raise ValueError("not JSON")
+    body = bytearray()
+    async for chunk in http.stream():
+        body += chunk
+        if len(body) > MOST_REQUEST_BYTES:
+            raise ValueError("too long")
+    return _REQUEST.validate_json(body)
+
+
+def _refusal(notice: str, status: int) -> Response:
+    return JSONResponse(Reply(to="", frames=[], parts={}, stop=True, notice=notice), status)

@@ -1,0 +1,1 @@
+"""What each built-in world adds to the app."""
