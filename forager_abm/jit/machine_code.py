@@ -1,30 +1,24 @@
 """Calls into machine code, which is compiled at its first use and kept on disk."""
 
 import gc
-import os
 import pickle
-import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from functools import cache
-from pathlib import Path
 from typing import Any
 
 import numba
 import numpy as np
-import platformdirs
 from numba.core import compiler, serialize, types
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import cpu_target
 from numba.extending import intrinsic
 
-from forager_abm.files import atomically
+from forager_abm.jit import cache
 from forager_abm.jit.digest import digest, function_digest
 from forager_abm.jit.instances import WORD, Function, Instance, look_ahead
 from forager_abm.jit.packing import Layout, Packed
 from forager_abm.jit.pipeline import compile_function
 
-MOST_FILES = 600
 _entries: dict[Any, Any] = {}
 
 
@@ -73,10 +67,9 @@ def _method_entry(layout: Layout, name: str) -> Callable[..., Any]:
 @global_compiler_lock
 def _load_or_compile(entry: Any, kinds: tuple[Any, ...], name: str) -> Any:
     target, args = cpu_target.target_context, (kinds[0], types.Tuple(kinds[1:]))
-    edition = digest(name, args, _toolchain())
-    file = cache_folder() / f"{edition}.numba"
-    with suppress(OSError, EOFError, pickle.UnpicklingError):  # then it is compiled anew
-        saved = pickle.loads(file.read_bytes())
+    edition = digest(name, args)
+    with suppress(EOFError, pickle.UnpicklingError):  # then it is compiled anew
+        saved = pickle.loads(cache.read(edition) or b"")
         numba.core.runtime.rtsys.initialize(target)
         return compiler.CompileResult._rebuild(target, *saved)
 
@@ -86,8 +79,7 @@ def _load_or_compile(entry: Any, kinds: tuple[Any, ...], name: str) -> Any:
     for environment in result._find_referenced_environments():  # `print` needs its function's
         result.library.codegen.set_env(environment.env_name, environment)
     if not result.library.has_dynamic_globals:  # such as a very large array, by its address
-        with suppress(OSError):  # a folder that is full or read-only only costs time
-            _save(file, serialize.dumps(result._reduce()))
+        cache.write(edition, serialize.dumps(result._reduce()))
     return result
 
 
@@ -100,21 +92,3 @@ def _seldom_collecting() -> Iterator[None]:
         yield
     finally:
         gc.set_threshold(*usual)
-
-
-def cache_folder() -> Path:
-    return Path(os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_dir("forager-abm"))
-
-
-def _save(file: Path, code: bytes) -> None:
-    with atomically(file) as scratch:
-        scratch.write_bytes(code)
-    for oldest in sorted(file.parent.glob("*.numba"), key=os.path.getmtime)[:-MOST_FILES]:
-        oldest.unlink()
-
-
-@cache
-def _toolchain() -> str:
-    ours = [file.read_bytes() for file in sorted(Path(__file__).parent.glob("*.py"))]
-    machine = cpu_target.target_context.codegen().magic_tuple()
-    return digest(ours, machine, sys.version, numba.__version__, np.__version__)
