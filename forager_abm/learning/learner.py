@@ -22,6 +22,7 @@ from forager_abm.learning.params import (
     learner_params,
 )
 from forager_abm.learning.roster import NO_ACTION, Life, Roster, key_of
+from forager_abm.learning.storing import reseed_generators
 from forager_abm.params.declaring import Seed, choose_seed
 from forager_abm.usercode.guard import Guard
 from forager_abm.usercode.loading import label_of, tidy_name
@@ -65,7 +66,7 @@ class Learner:
         self.actions, self.shared = action_count(actions), bool(shared)
         self.action_names = list(actions) if isinstance(actions, list | tuple) else None
         self.params = learner_params(brain, self.brain_class, parameters)
-        self.seed = choose_seed(rng.integers(2**31) if hasattr(rng, "integers") else rng)  # type: ignore[arg-type, union-attr]
+        self.seed = _seed_from(rng)
         self._rng = stream(self.seed, 1)  # as for the first brain in one of our worlds
         self._guard = Guard(None, [self.brain_class], self.seed)
         self._hosts: dict[Hashable, Host] = {}
@@ -142,6 +143,17 @@ class Learner:
                 "has been learnt from. Call done(agent) first, where nothing follows",
                 stacklevel=2,
             )
+
+    def reseed(self, rng: Seed | np.random.Generator = None) -> None:
+        """Draw from this seed from now on, and keep all that has been learnt."""
+        self.seed = _seed_from(rng)
+        self._rng.bit_generator.state = stream(self.seed, 1).bit_generator.state
+        if isolation := self._guard.isolation:  # the global generators, as a user's class sees them
+            isolation.seed, isolation.generators = self.seed, None
+        seen = {id(self._rng)}
+        for host in self._hosts.values():
+            if not host.is_ours:
+                reseed_generators(host.in_python(), self._rng, seen)
 
     @property
     def learning(self) -> bool:
@@ -274,6 +286,10 @@ class Learner:
         if host and host.caller:
             host.caller.sync()
         return float(getattr(host.brain, "epsilon", nan)) if host else nan
+
+
+def _seed_from(rng: Any) -> int:
+    return choose_seed(rng.integers(2**31) if hasattr(rng, "integers") else rng)
 
 
 def _name_of(agent: Any) -> str:

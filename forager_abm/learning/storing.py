@@ -131,6 +131,23 @@ class Store:
         return COLLECTIONS[kind](items)
 
 
+def reseed_generators(value: Any, source: np.random.Generator, seen: set[int]) -> None:
+    """Seed each generator that `value` holds, at any depth, with a draw from `source`."""
+    if type(value) in PLAIN or id(value) in seen or isinstance(value, type | ModuleType | Settings):
+        return
+    seen.add(id(value))
+    if isinstance(value, np.random.Generator):
+        value.bit_generator.state = type(value.bit_generator)(source.integers(2**32)).state
+    elif isinstance(value, random.Random | np.random.RandomState):
+        value.seed(int(source.integers(2**32)))
+    elif isinstance(value, list | tuple | deque):
+        for item in value:
+            reseed_generators(item, source, seen)
+    else:
+        for item in (value if isinstance(value, dict) else getattr(value, "__dict__", {})).values():
+            reseed_generators(item, source, seen)
+
+
 @lru_cache(maxsize=64)
 def _dtype(description: str) -> np.dtype:
     return np.lib.format.descr_to_dtype(ast.literal_eval(description))

@@ -169,3 +169,31 @@ def test_what_cannot_be_saved_or_loaded_is_named(tmp_path):
     file.write_bytes(file.read_bytes()[:-1] + b"!")
     with pytest.raises(ValueError, match="damaged"):
         Learner.load(tmp_path / "saved", Homespun)
+
+
+class OwnGenerator:
+    def __init__(self, setup):
+        self.generators = {"noise": setup.rng.spawn(1)[0]}
+
+    def act(self, observation):
+        return self.generators["noise"].integers(3)
+
+
+@pytest.mark.parametrize("brain", ["q-learning", Homespun, OwnGenerator])
+def test_copies_differ_by_their_new_seeds_and_keep_what_was_learnt(brain):
+    learner = Learner(brain, 3, rng=0)
+    learner.act(0, 0)
+
+    def actions(seed):
+        twin = copy.deepcopy(learner)
+        twin.reseed(seed)
+        assert twin.seed == seed and twin.history.equals(learner.history)
+        return [twin.act(0, state) for state in range(12)]
+
+    assert actions(1) == actions(1) != actions(2)
+
+
+def test_a_new_learner_that_is_reseeded_is_as_one_made_with_that_seed():
+    made, reseeded = Learner(Homespun, 3, rng=5), Learner(Homespun, 3, rng=0)
+    reseeded.reseed(5)
+    assert [made.act(0, 0) for _ in range(20)] == [reseeded.act(0, 0) for _ in range(20)]
