@@ -1,5 +1,6 @@
 """Reading text as people save it, and writing results without ever losing any."""
 
+import errno
 import json
 import os
 import secrets
@@ -10,6 +11,7 @@ from pathlib import Path
 type PathLike = str | os.PathLike[str]
 
 LOCK_FILE = ".writing.lock"
+NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 def decode(data: bytes) -> str:
@@ -78,6 +80,17 @@ def sole_writer(path: PathLike, force: bool = True, folder: bool = False) -> Ite
 
 
 @contextmanager
+def naming_if_full(path: Path, scratch: Path | None = None) -> Iterator[None]:
+    """A write that finds the disk full names no file, or only the scratch file. Name this one."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno in NO_ROOM and error.filename in (None, str(scratch)):
+            raise OSError(error.errno, error.strerror, str(path)) from None
+        raise
+
+
+@contextmanager
 def atomically(path: PathLike) -> Iterator[Path]:
     """Give a scratch file, which takes the place of `path` only once it is written whole."""
     path = Path(path).resolve()
@@ -86,12 +99,12 @@ def atomically(path: PathLike) -> Iterator[Path]:
     path.parent.mkdir(parents=True, exist_ok=True)
     scratch = path.with_name(f".{path.name}.{secrets.token_hex(4)}.partial")
     try:
-        with scratch.open("xb"):
-            pass
-        yield scratch
-        with scratch.open("rb+") as file:
-            os.fsync(file.fileno())
-        scratch.replace(path)
+        with naming_if_full(path, scratch):
+            scratch.touch(exist_ok=False)
+            yield scratch
+            with scratch.open("rb+") as file:
+                os.fsync(file.fileno())
+            scratch.replace(path)
     finally:
         scratch.unlink(missing_ok=True)
 

@@ -14,7 +14,7 @@ from pathlib import Path
 
 import filelock
 
-from forager_abm.files import write_text
+from forager_abm.files import naming_if_full, write_text
 from forager_abm.sweeps.chunks import ChunkResult
 from forager_abm.sweeps.fingerprints import CODE
 from forager_abm.sweeps.rows import csv_line
@@ -87,7 +87,7 @@ class Journal:
     def append(self, result: ChunkResult) -> None:
         for part in PARTS:
             if data := getattr(result, part):
-                with self.path(part).open("ab") as file:
+                with naming_if_full(self.path(part)), self.path(part).open("ab") as file:
                     file.write(data)
                     file.flush()
                     os.fsync(file.fileno())
