@@ -1,12 +1,14 @@
 """The parameters of any world that is laid out by a map."""
 
-from typing import Any
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any, Self
 
-from pydantic import InstanceOf, ValidationInfo, field_validator
+from pydantic import InstanceOf, ValidationInfo, field_validator, model_validator
 
 from forager_abm.params.declaring import declare
 from forager_abm.params.tasks import Task, numbers_in
-from forager_abm.worlds.maps import BUILT_IN, GridMap, check_complete, load_map, place
+from forager_abm.worlds.maps import BUILT_IN, PLACES, GridMap, check_complete, load_map, place
 
 
 class MapTask(Task):
@@ -20,6 +22,27 @@ class MapTask(Task):
     food: tuple[int, int] | None = declare(None, "Put food at x,y instead of the map's own.")
     map: InstanceOf[GridMap] = declare("gama", f"A map file, or one of {', '.join(BUILT_IN)}.")
 
+    @model_validator(mode="wrap")
+    @classmethod
+    def _keep_the_given_maps_places(cls, given: Any, validate: Callable[[Any], Self]) -> Self:
+        """A world's default `start` and `food` apply only where a map that is given has none."""
+        defaults = {name: cls.model_fields[name].default for name in PLACES}
+        if not (any(defaults.values()) and isinstance(given, dict) and "map" in given):
+            return validate(given)
+        unused = {}
+        with suppress(ValueError):  # the map's own validator reports it
+            grid_map = load_map(given["map"], cls.world_class.letters)
+            given, own = (
+                given | {"map": grid_map},
+                {"start": grid_map.starts, "food": grid_map.items},
+            )
+            unused = {name: at for name, at in defaults.items() if own[name] and name not in given}
+        task = validate(given | dict.fromkeys(unused))
+        for name, at in unused.items():  # it is still the default, for a change of map in mid-run
+            vars(task)[name] = at and tuple(map(int, cls._split_place(at)))
+            task.model_fields_set.discard(name)
+        return task
+
     @field_validator("start", "food", mode="before")
     @classmethod
     def _split_place(cls, given: Any) -> Any:
@@ -29,14 +52,25 @@ class MapTask(Task):
     @classmethod
     def _load_map(cls, source: Any, known: ValidationInfo) -> GridMap:
         grid_map = load_map(source, cls.world_class.letters)
-        if {"start", "food"} <= known.data.keys():  # or else their own faults are reported
+        if set(PLACES) <= known.data.keys():  # or else their own faults are reported
             grid_map = place(grid_map, known.data["start"], known.data["food"])
             check_complete(grid_map)
         return grid_map
 
+    def task(self) -> dict[str, Any]:
+        return super().task() | self._without_unused_places()
+
+    def plain(self) -> dict[str, Any]:
+        return super().plain() | self._without_unused_places()
+
+    def _without_unused_places(self) -> dict[str, None]:
+        """Passed on, a default that the map overruled would count as given, and move its own."""
+        places = {name: getattr(self, name) for name in PLACES}
+        return {name: None for name, at in places.items() if at and self.map.at(at) != PLACES[name]}
+
     @classmethod
     def from_checkpoint(cls, saved: dict[str, Any]) -> dict[str, Any]:
-        return super().from_checkpoint(saved) | {"start": None, "food": None}  # the map has them
+        return super().from_checkpoint(saved) | dict.fromkeys(PLACES)  # the map has them
 
     @classmethod
     def read_file(cls, parameter: str, name: str, path: str) -> GridMap | None:
@@ -44,7 +78,7 @@ class MapTask(Task):
         return load_map(path, cls.world_class.letters) if is_file else None
 
     def new_to(self, trained_on: Task) -> list[str]:
-        return [name for name in super().new_to(trained_on) if name not in ("start", "food")]
+        return [name for name in super().new_to(trained_on) if name not in PLACES]
 
     def table_layout(self) -> str:
         return f"a map of {self.map.width} by {self.map.height} cells"

@@ -14,6 +14,7 @@ type Place = tuple[int, int]  # x and y, from 0,0 at the top left
 
 LETTERS = "S.#FCPH"
 START, FLOOR, OBSTACLE, FOOD, COIN, PIT, HOLE = LETTERS.encode()
+PLACES = {"start": START, "food": FOOD}  # the parameters that place a letter
 NO_FOOTING = (OBSTACLE, PIT, HOLE)
 MAX_SIDE = 500
 MAX_BYTES = 4_000_000
@@ -75,6 +76,12 @@ class GridMap:
         """The cells from which an item can be reached, in order of distance."""
         return self.flood(self.items)
 
+    def at(self, place: Place) -> int | None:
+        """The letter there, unless it is off the map."""
+        x, y = place
+        is_on_map = x in range(self.width) and y in range(self.height)
+        return self.cells[y * self.width + x] if is_on_map else None
+
     def locate(self, cell: int) -> str:
         return f"row {cell // self.width + 1}, column {cell % self.width + 1}"
 
@@ -126,15 +133,15 @@ def parse_map(
 
 def place(grid_map: GridMap, start: Place | None, food: Place | None) -> GridMap:
     """The map with this start instead of its own, and this food instead of its own."""
-    wanted = {"start": (START, start), "food": (FOOD, food)}
-    moved = {name: (letter, at) for name, (letter, at) in wanted.items() if at is not None}
+    wanted = {"start": start, "food": food}
+    moved = {name: (PLACES[name], at) for name, at in wanted.items() if at is not None}
     if not moved:
         return grid_map
     cells = bytearray(grid_map.cells)
     for letter, _ in moved.values():
         cells = cells.replace(bytes([letter]), bytes([FLOOR]))
     for name, (letter, (x, y)) in moved.items():
-        if x not in range(grid_map.width) or y not in range(grid_map.height):
+        if grid_map.at((x, y)) is None:
             corner = f"{grid_map.width - 1},{grid_map.height - 1}"
             raise ValueError(f"{name} {x},{y} is off {grid_map.name}, which is 0,0 to {corner}")
         if cells[cell := y * grid_map.width + x] != FLOOR:

@@ -4,6 +4,8 @@ from hypothesis import strategies as st
 
 from forager_abm import GridModel
 from forager_abm.params.composing import run_params
+from forager_abm.training.params import training_for
+from forager_abm.worlds.grid import Grid
 from forager_abm.worlds.maps import MAX_BYTES, load_map
 
 ROWS = ["S.#F", "#...", "#PC."]
@@ -52,3 +54,43 @@ def test_a_huge_file_is_refused_unread(tmp_path):
 def test_flags_override_what_a_built_in_map_brings():
     params = run_params("grid", map="cliff", gamma=0.9)
     assert (params.gamma, params.food_reward) == (0.9, -1)
+
+
+class Placed(Grid):
+    defaults = {"map": ["...."] * 2, "start": "1,1", "food": "2,1"}
+
+
+@pytest.mark.parametrize(
+    ("given", "rows"),
+    [
+        ({}, "..../.SF."),
+        ({"map": ["S..F", "...."]}, "S..F/...."),
+        ({"map": ["S..S", "...."]}, "S..S/..F."),
+        ({"map": ["...C", "...."]}, "...C/.S.."),
+        ({"map": ["SF"]}, "SF"),
+        ({"map": ["S..F", "...."], "start": "0,1"}, "...F/S..."),
+    ],
+)
+def test_a_worlds_start_and_food_fill_only_the_gaps_of_a_given_map(given, rows):
+    params = run_params(Placed, **given)
+    assert str(params.map).split() == rows.split("/")
+    assert params.but(alpha=0.3).task() == params.task()
+    assert training_for(params).map == params.map
+    recorded = {name: params.plain()[name] for name in ("map", "start", "food")}
+    assert run_params(Placed, **recorded).map == params.map
+
+
+def test_a_worlds_start_moves_that_of_the_default_map_but_not_of_a_named_one():
+    class Moved(Grid):
+        defaults = {"start": "1,0"}
+
+    assert run_params(Moved).map.starts == [1]
+    assert run_params(Moved, map="maze").map == load_map("maze")
+
+
+def test_each_map_of_a_run_is_judged_anew():
+    model = GridModel(world=Placed, map=["S..F", "...."])
+    model.set_parameters(map=["...F", "...."])
+    assert str(model.params.map).split() == ["...F", ".S.."]
+    model.set_parameters(map=["F..S", "...."])
+    assert str(model.params.map).split() == ["F..S", "...."]
