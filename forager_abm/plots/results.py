@@ -1,4 +1,4 @@
-"""`forager plot`: a picture of the CSV of a run, a sweep, a training or Mesa's `batch_run`."""
+"""`forager plot`: a picture of the CSV of a run, a sweep, a training or a batch of runs."""
 
 import math
 from collections.abc import Iterator
@@ -14,7 +14,7 @@ from forager_abm.files import refuse_to_overwrite
 from forager_abm.intervals import estimate
 from forager_abm.params.declaring import did_you_mean
 from forager_abm.plots.style import COLOURS, figure
-from forager_abm.plots.tables import RUNS, Results, find_column, read_results
+from forager_abm.plots.tables import NETLOGO_STEP, RUNS, Results, find_column, read_results
 
 MAX_LEVELS = 12  # a parameter with more values than this is binned
 MAX_POINTS = 1000  # on a curve; a longer one is averaged in blocks
@@ -82,7 +82,8 @@ def _tidy(results: Results, y: str) -> pd.DataFrame:
     rows = results.rows
     if results.time and y.lower().startswith("last_episode"):  # at the start there has been none
         rows = rows[rows[results.time] > 0]
-    if results.time and results.time.lower() == "step" and (run := find_column(rows, *RUNS)):
+    is_by_step = results.time and results.time.lower() in ("step", NETLOGO_STEP)
+    if results.time and is_by_step and (run := find_column(rows, *RUNS)):
         rows = _held_to_the_end(rows, run, results.time)
     return rows.assign(replicate=rows[results.replicate] if results.replicate else 0)
 
@@ -100,7 +101,9 @@ def _held_to_the_end(rows: pd.DataFrame, run: str, step: str) -> pd.DataFrame:
 
 
 def _levels(values: pd.Series) -> pd.Series:
-    """A parameter's values, or the middles of their bins."""
+    """A parameter's values, or the middles of their bins. An empty cell is a level too."""
+    if values.isna().any():
+        return _levels(values.dropna()).map(_text).reindex(values.index, fill_value="unset")
     if not pd.api.types.is_numeric_dtype(values):
         return values.astype(str).str.strip()
     if values.nunique() <= MAX_LEVELS:

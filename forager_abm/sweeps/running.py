@@ -68,7 +68,9 @@ document(sweep, Spec)
 
 
 def _read(path: Path) -> pd.DataFrame:
-    return pd.read_csv(path, low_memory=False)  # or one column could come in two types
+    """Only what we write for a gap is one, so a level called None or NA stays as it is."""
+    gaps = ["", "nan"]  # and with low_memory, one column could come in two types
+    return pd.read_csv(path, na_values=gaps, keep_default_na=False, low_memory=False)
 
 
 def sweep_to_csv(

@@ -1,5 +1,6 @@
 """`forager plot`, by the values that it draws."""
 
+import csv
 import io
 from pathlib import Path
 
@@ -147,3 +148,134 @@ def test_a_training_logs_iteration_is_time(plot):
     [panel] = plot(log, "--out", "a.png")
     expected = pd.read_csv(log)[["iteration", "reward_per_step"]]
     assert np.allclose(panel.lines[0].get_xydata(), expected)
+
+
+def ticks(panel):
+    names = [label.get_text() for label in panel.get_xticklabels()]
+    return dict(zip(names, panel.lines[0].get_ydata().tolist(), strict=True))
+
+
+def batch_with(seeds):
+    lines = (
+        f"{2 * at + size},{at},5,{size},{seed},{10 * size + (seed or at)}\n"
+        for at, seed in enumerate(seeds)
+        for size in (1, 2)
+    )
+    Path("b.csv").write_text("RunId,iteration,Step,size,rng,wealth\n" + "".join(lines))
+    return "b.csv"
+
+
+@pytest.mark.parametrize(
+    ("seeds", "mean", "margin"),
+    [([4, 4, 4, 6], 15, 12.706), (["", "", ""], 11, 2.484), ([3, 4, 5], 14, 2.484)],
+)
+def test_iterations_with_one_seed_are_one_replicate(plot, seeds, mean, margin):
+    [panel] = plot(batch_with(seeds))
+    assert list(means(panel).values()) == [[[1, mean], [2, mean + 10]]]
+    assert margins(panel) == pytest.approx([margin] * 2, abs=1e-3)
+
+
+def test_one_seed_gives_no_interval(plot):
+    [panel] = plot(batch_with([4, 4, 4]))
+    assert list(means(panel).values()) == [[[1, 14], [2, 24]]]
+    assert not any(len(bar) for bar in panel.containers[0][2][0].get_segments())
+    assert panel.figure.get_suptitle() == "b.csv"
+
+
+@pytest.mark.parametrize(("sep", "half"), [(",", "2.5"), (";", "2,5")])
+@pytest.mark.parametrize("level", ["None", "NA", "null", "nan", ""])
+def test_a_level_is_never_a_gap_though_an_output_can_be(plot, level, sep, half):
+    rows = [(0, 0, level, half), (1, 1, level, "NA"), (2, 0, 7, 4), (3, 1, 7, 6)]
+    lines = (sep.join(map(str, row)) for row in [("run", "replicate", "tax", "reward"), *rows])
+    Path("s.csv").write_text("\n".join(lines))
+    assert ticks(plot("s.csv")[0]) == {level or "unset": 2.5, "7": 5}
+
+
+def test_a_sweep_gives_back_its_levels_and_its_gaps():
+    class Market(mesa.Model):
+        def __init__(self, region="EU", rng=None):
+            super().__init__(rng=rng)
+            self.price = np.nan if region == "NA" else 1.5
+            self.datacollector = mesa.DataCollector({"price": "price"})
+
+        def step(self):
+            self.datacollector.collect(self)
+
+    regions = ["NA", "None", "null"]
+    rows = sweep(model=Market, steps=1, vary={"region": regions}, workers=1, progress=False)
+    assert rows.region.tolist() == regions
+    assert np.array_equal(rows.price, [np.nan, 1.5, 1.5], equal_nan=True)
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-8"])
+def test_a_first_accent_far_down_the_file(plot, encoding):
+    lines = [f"{n},{n},prairie,1\n" for n in range(20_000)] + ["20000,0,forêt,3\n"]
+    Path("s.csv").write_text("run,replicate,land,reward\n" + "".join(lines), encoding)
+    assert ticks(plot("s.csv")[0]) == {"forêt": 3, "prairie": 1}
+
+
+@pytest.mark.parametrize(
+    ("sep", "rewards"),
+    [(",", (-1.5, 2)), (",", (1, 2)), (";", (-1.5, 2)), (";", ("-1,5", 2)), (",", ("-1,5", 2))],
+)
+def test_a_comma_in_a_level_is_no_decimal_mark(plot, sep, rewards):
+    columns = {"run": [0, 1], "replicate": 0, "home": ["2,1", "2,10"], "reward": rewards}
+    pd.DataFrame(columns).to_csv("s.csv", sep=sep, index=False)
+    expected = [float(str(reward).replace(",", ".")) for reward in rewards]
+    assert list(ticks(plot("s.csv")[0]).items()) == list(
+        zip(columns["home"], expected, strict=True)
+    )
+
+
+def test_a_row_of_totals_is_refused(forager):
+    Path("batch.csv").write_text(BATCH + "Total,,,,204\n")
+    assert "a row with no iteration" in forager("plot", "batch.csv")[2]
+
+
+def test_an_empty_column_is_no_output(plot):
+    Path("batch.csv").write_text(BATCH.replace("\n", ",\n"))
+    assert plot("batch.csv")[0].get_ylabel() == "Happy"
+
+
+def behaviorspace(*rows):
+    above = [
+        ["BehaviorSpace results (NetLogo 7.0.0)", "Table version 2.0"],
+        ["Fire.nlogox"],
+        ["run"],
+        ["03/02/2026 09:30:00:000 +0100"],
+        ["min-pxcor", "max-pxcor", "min-pycor", "max-pycor"],
+        [-9, 9, -9, 9],
+    ]
+    with Path("n.csv").open("w", newline="") as file:
+        csv.writer(file, quoting=csv.QUOTE_ALL).writerows([*above, *rows])
+    return "n.csv"
+
+
+FIRE = ("[run number]", "density", "wind?", "[step]", "burned")
+
+
+def test_netlogos_table_by_step(plot):
+    burned = {3: (60, [0, 8, 10]), 1: (40, [0, 1, 3]), 4: (60, [0, 6]), 2: (40, [0, 3, 5])}
+    rows = (
+        (run, density, "true", step, count)
+        for run, (density, counts) in burned.items()
+        for step, count in enumerate(counts)
+    )
+    [panel] = plot(behaviorspace(FIRE, *rows))
+    assert (panel.get_xlabel(), panel.get_ylabel()) == ("[step]", "burned")
+    assert {line.get_label(): line.get_xydata().tolist() for line in panel.lines} == {
+        "40": [[0, 0], [1, 2], [2, 4]],
+        "60": [[0, 0], [1, 7], [2, 8]],
+    }
+
+
+def test_netlogos_table_of_last_steps(plot):
+    ends = [(2, 40, 7, 5), (1, 40, 9, 3), (3, 60, 30, 20), (4, 60, 31, 22)]
+    [panel] = plot(behaviorspace(FIRE, *((run, one, "true", *end) for run, one, *end in ends)))
+    assert list(means(panel).values()) == [[[40, 4], [60, 21]]]
+    assert margins(panel) == pytest.approx([12.706] * 2, abs=1e-3)
+
+
+def test_netlogos_spreadsheet_is_refused_with_the_cure(forager):
+    file = behaviorspace(("[run number]", 1, 2, 3), ("density", 40, 40, 60), ("[steps]", 7, 9, 30))
+    assert "table output" in forager("plot", file)[2]
