@@ -74,6 +74,8 @@ def _crowd(learner: Any, agents: int, observe: Any) -> None:
     for step in range(100):
         for agent in range(agents):
             learner.reward(agent, learner.act(agent, observe(agent + step)) == agent % 5)
+    for agent in range(agents):
+        learner.cut_off(agent, observe(agent + 100))
     learner.end_episode()
     learner.save("learner", force=True)
     print(forager_abm.Learner.load("learner").history)

@@ -86,7 +86,10 @@ def train(learner, decisions=200_000, sight=2):
     seed = 1000
     while learner.history.decisions.sum() < decisions:
         scenario = PastureScenario(learning_share=1.0, sight=sight, rng=(seed := seed + 1))
-        Pasture(scenario, learner).run_for(60)
+        model = Pasture(scenario, learner)
+        model.run_for(60)
+        for sheep in model.agents.select(agent_type=LearningSheep):
+            learner.cut_off(sheep, sheep.look())  # the time is up, but it would have lived on
         learner.end_episode()
     return learner
 

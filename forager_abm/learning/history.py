@@ -10,7 +10,7 @@ COLUMNS = {"decisions": int, "reward": float, "endings": int, "epsilon": float, 
 SUMMED = 3  # the first columns, which add up when rows are joined
 
 
-class History:
+class LearnerHistory:
     def __init__(self) -> None:
         self.rows: list[tuple[Any, ...]] = []
         self.decisions, self.reward, self.endings = 0, 0.0, 0  # in the row that is under way
@@ -32,12 +32,16 @@ class History:
         self.rows.append((self.decisions, self.reward, self.endings, epsilon, learning))
         self.decisions, self.reward, self.endings = 0, 0.0, 0
 
-    def frame(self, epsilon: float, learning: bool) -> pd.DataFrame:
+    def frame(self, epsilon: float, learning: bool, more_endings: int) -> pd.DataFrame:
+        """`more_endings` are those of removed agents that the learner has yet to count."""
         import pandas as pd
 
         rows = self.rows
         if self.stretch > 0 and self.decisions:
-            rows = [*rows, (self.decisions, self.reward, self.endings, epsilon, learning)]
+            rows = [
+                *rows,
+                (self.decisions, self.reward, self.endings + more_endings, epsilon, learning),
+            ]
         frame = pd.DataFrame(rows, columns=list(COLUMNS)).astype(COLUMNS)
         frame.insert(0, "episode", 1 if self.stretch > 0 else frame.index + 1)
         frame.insert(1, "total_decisions", frame.decisions.cumsum())

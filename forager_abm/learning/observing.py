@@ -1,30 +1,34 @@
 """From what an agent says that it sees, to what a brain takes: a row number, or a vector."""
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import is_dataclass
-from inspect import getmembers, isfunction
-from math import isfinite
-from numbers import Real
+from enum import Enum
+from math import isnan
 from typing import Any
 
 import numpy as np
+from mesa import Agent
+from mesa.discrete_space import Cell
 
-from forager_abm.core.offers import needs_of
-from forager_abm.learning.storing import storable
+from forager_abm.core.state import PLAIN
 
 MAX_STATES = 10_000_000
 MAX_FEATURES = 100_000
-FLOAT_STATES_ON_TRIAL = 2_000
+MAX_LENGTH = 1e50  # of a vector. A network's gradients would overflow not far beyond it
+ONE_OFF_STATES_ALLOWED = 2_000
 CURE = "Round them into a few whole numbers, or use a network, such as ppo or dqn"
+STAND_IN = "stands for"
 
 
-class States:
-    """Numbers each state as it is first seen."""
+class StateRows:
+    """Gives each state a row of the table, in the order in which they are first seen."""
 
     def __init__(self) -> None:
         self.rows: dict[Hashable, int] = {}
-        self.lookups = self.with_floats = 0
+        self.lookups = 0
+        self.one_offs = 0  # states that may never come back, since they hold floats or objects
         self.has_stand_ins = False  # from a file, for enums and dataclasses
+        self.mesa_names: set[Hashable] = set()  # of the states that hold cells or agents
 
     def row(self, observation: Any, add: bool) -> int:
         """Unless it is added, a new state borrows the first row that is free."""
@@ -39,23 +43,63 @@ class States:
         return self.rows[state] if state in self.rows else self._new_row(state, add)
 
     def _new_row(self, state: Hashable, add: bool) -> int:
-        if self.has_stand_ins and (row := self.rows.pop(storable(state), None)) is not None:
+        if self.has_stand_ins and (row := self.rows.pop(plain_key(state), None)) is not None:
             self.rows[state] = row
             return row
-        floats = list(_floats_in(state))
-        if any(number != number for number in floats):
+        parts = list(_parts_of(state))
+        if any(is_float(part) and isnan(part) for part in parts):
             raise ValueError(f"the observation holds NaN: {state!r:.80}")
+        if any(isinstance(part, Cell | Agent) for part in parts):
+            self._refuse_another_models(state, tuple(map(_mesa_name, parts)), add)
         if not add:
             return len(self.rows)
-        self.with_floats += bool(floats)
-        if self.with_floats >= FLOAT_STATES_ON_TRIAL and self.with_floats > 0.99 * self.lookups:
+        self.one_offs += any(map(_may_not_come_back, parts))
+        if self.one_offs >= ONE_OFF_STATES_ALLOWED and self.one_offs > 0.99 * self.lookups:
+            has_floats = any(map(is_float, parts))
             raise ValueError(
-                f"a table learns from states that come back, but these hold floats that hardly "
-                f"ever do, such as {state!r:.80}. {CURE}"
+                f"a table learns from states that come back, but these hold "
+                f"{'floats' if has_floats else 'objects'} that hardly ever do, such as "
+                f"{state!r:.80}. {CURE if has_floats else 'Use a tuple or a frozen dataclass'}"
             )
         if len(self.rows) >= MAX_STATES:
             raise ValueError(f"the table is past the limit of {MAX_STATES:,} states: use a network")
         return self.rows.setdefault(state, len(self.rows))
+
+    def _refuse_another_models(self, state: Hashable, name: Hashable, add: bool) -> None:
+        """Each model has its own cells and agents, so what was learnt of them would not be used."""
+        if name in self.mesa_names:
+            raise ValueError(
+                f"the state {state!r:.80} holds a cell or an agent, and a table cannot tell that "
+                "it is the one of another model or grid. Use cell.coordinate, or agent.unique_id"
+            )
+        if add:
+            self.mesa_names.add(name)
+
+
+def own_row(observation: Any, states: int) -> int:
+    """In a table of a fixed size, an observation is the number of its row."""
+    if not isinstance(observation, int | np.integer) or not 0 <= observation < states:
+        raise ValueError(
+            f"with states={states}, an observation is a whole number from 0 to {states - 1}, "
+            f"not {observation!r:.80}"
+        )
+    return int(observation)
+
+
+def plain_key(key: Any) -> Hashable:
+    """A state or an agent's key as it is saved. An enum or a dataclass gets a stand-in."""
+    if isinstance(key, np.generic):
+        return key.item()  # type: ignore[no-any-return]
+    if type(key) in PLAIN:
+        return key  # type: ignore[no-any-return]
+    if isinstance(key, tuple | frozenset):
+        return (tuple if isinstance(key, tuple) else frozenset)(map(plain_key, key))
+    if isinstance(key, Enum):
+        return key.value if isinstance(key, int | str) else (STAND_IN, str(key))
+    if is_dataclass(key):
+        fields = (getattr(key, name) for name in key.__dataclass_fields__)
+        return STAND_IN, type(key).__name__, *map(plain_key, fields)
+    return key  # type: ignore[no-any-return]
 
 
 def _hashable(observation: Any) -> Hashable:
@@ -63,7 +107,7 @@ def _hashable(observation: Any) -> Hashable:
     if isinstance(observation, np.ndarray | np.generic):
         return _hashable(observation.tolist())
     if isinstance(observation, list | tuple):
-        if isinstance(observation, list) and any(map(_is_float, observation)):
+        if isinstance(observation, list) and any(map(is_float, observation)):
             raise ValueError(f"a table cannot take a vector of floats: {observation!r:.80}. {CURE}")
         return tuple(map(_hashable, observation))
     if not isinstance(observation, Hashable):
@@ -74,31 +118,34 @@ def _hashable(observation: Any) -> Hashable:
     return observation
 
 
-def _is_float(value: Any) -> bool:
+def is_float(value: Any) -> bool:
     return isinstance(value, float | np.floating)
 
 
-def _floats_in(state: Any) -> Iterator[float]:
-    if _is_float(state):
-        yield state
-    elif isinstance(state, tuple | frozenset):
+def _parts_of(state: Any) -> Iterator[Any]:
+    if isinstance(state, tuple | frozenset):
         for part in state:
-            if type(part) not in (int, bool, str):
-                yield from _floats_in(part)
-    elif is_dataclass(state):
-        yield from _floats_in(tuple(getattr(state, "__dict__", {}).values()))
+            yield from _parts_of(part)
+    elif is_dataclass(state) and not _equals_only_itself(state):
+        fields = (field for field in state.__dataclass_fields__.values() if field.compare)
+        yield from _parts_of(tuple(getattr(state, field.name) for field in fields))
+    else:
+        yield state
 
 
-def takes_vectors(brain: type, first_observation: Any) -> bool:
-    """As its `needs` says, or else by what its methods read, or else by what it is given."""
-    methods = [one for _, one in getmembers(brain, isfunction)]
-    for words in needs_of(brain), {name for one in methods for name in one.__code__.co_names}:
-        if ("features" in words) != ("state" in words):
-            return "features" in words
-    if isinstance(first_observation, tuple):
-        are_numbers = all(isinstance(one, Real) for one in first_observation)
-        return are_numbers and any(map(_is_float, first_observation))
-    return isinstance(first_observation, list | np.ndarray)
+def _equals_only_itself(part: Any) -> bool:
+    return type(part).__hash__ is object.__hash__
+
+
+def _may_not_come_back(part: Any) -> bool:
+    lasts = part is None or isinstance(part, Cell | Agent)
+    return is_float(part) or (_equals_only_itself(part) and not lasts)
+
+
+def _mesa_name(part: Any) -> Hashable:
+    if isinstance(part, Cell):
+        return Cell, repr(part.coordinate)
+    return (Agent, part.unique_id) if isinstance(part, Agent) else part
 
 
 def features_of(observation: Any, size: int = 0) -> np.ndarray:
@@ -117,29 +164,43 @@ def features_of(observation: Any, size: int = 0) -> np.ndarray:
             f"the observation changed size: it has {len(features)} numbers, "
             f"but the first had {size}"
         )
-    if not isfinite(features.dot(features)):  # the quickest way to ask it of them all
+    if not features.dot(features) < MAX_LENGTH**2:  # one quick test for NaN and for size
         index = np.abs(features).argmax()
         what = "NaN" if np.isnan(features[index]) else features[index]
-        raise ValueError(f"the observation holds {what}, at index {index}")
+        raise ValueError(
+            f"the observation holds {what}, at index {index}. A network would overflow on it"
+        )
     return features
 
 
 def mask_of(allowed: Any, actions: int) -> np.ndarray:
-    """For each action, whether it is in the list."""
+    """For each action, whether it is open. `allowed` is a mask, or lists the open actions."""
+    is_int8 = isinstance(allowed, np.ndarray) and allowed.dtype == np.int8
+    listed = allowed.tolist() if hasattr(allowed, "tolist") else allowed
+    items = list(listed) if isinstance(listed, Iterable) else [None]
+    is_gymnasiums = is_int8 and allowed.shape == (actions,) and set(items) <= {0, 1}
+    if is_gymnasiums or (items and all(isinstance(item, bool | np.bool_) for item in items)):
+        if len(items) != actions:
+            raise ValueError(f"allowed is a mask of {len(items)}, but there are {actions} actions")
+        mask = np.array(items, np.bool_)
+    else:
+        mask = _mask_of_listed(items, actions, allowed)
+    if not np.count_nonzero(mask):
+        raise ValueError("allowed is empty: an agent with nothing to choose from should not act")
+    return mask
+
+
+def _mask_of_listed(items: list[Any], actions: int, allowed: Any) -> np.ndarray:
     mask = np.zeros(actions, np.bool_)
-    for action in allowed if hasattr(allowed, "__iter__") else [None]:
+    for action in items:
         if type(action) is bool or not isinstance(action, int | np.integer):
             raise ValueError(
-                f"allowed lists the numbers of the open actions, as in [0, 2], not {allowed!r:.80}"
-                ". For a mask, give np.flatnonzero(mask)"
+                "allowed lists the open actions, as in [0, 2], or is a mask, as in "
+                f"[True, False, True], not {allowed!r:.80}"
             )
         if not 0 <= action < actions:
             raise ValueError(f"allowed lists {action}, but the actions are 0 to {actions - 1}")
         if mask[action]:
-            raise ValueError(
-                f"allowed lists {action} twice. For a mask of 0s and 1s, give np.flatnonzero(mask)"
-            )
+            raise ValueError(f"allowed lists {action} twice. For a mask, give booleans")
         mask[action] = True
-    if not np.count_nonzero(mask):
-        raise ValueError("allowed is empty: an agent with nothing to choose from should not act")
     return mask

@@ -4,6 +4,7 @@ from typing import Any, ClassVar, Self
 
 from pydantic import model_validator
 
+from forager_abm.learning.observing import MAX_STATES
 from forager_abm.params.composing import params_class
 from forager_abm.params.declaring import Params, declare, did_you_mean
 from forager_abm.params.runs import RunParams
@@ -29,7 +30,7 @@ A_WORLDS_OWN = {
 
 
 class AnyModel:
-    """Stands where a world would, when a brain is looked up and its parameters are composed."""
+    """Takes the place of a world when a brain is looked up and its parameters are composed."""
 
     state = features = None
     defaults: ClassVar = {"epsilon": 0.1, "ties": "random"}
@@ -86,17 +87,36 @@ def action_count(actions: Any) -> int:
     return int(count)
 
 
-def learner_params(brain: Any, cls: Any, given: dict[str, Any]) -> Params:
+def state_count(states: Any) -> int | None:
+    if states is None:
+        return None
+    if type(states) is bool or not hasattr(states, "__index__") or not 1 <= states <= MAX_STATES:
+        raise ValueError(
+            f"states is how many there are, from 1 to {MAX_STATES:,}, not {states!r:.80}"
+        )
+    return int(states)
+
+
+def learner_params(
+    brain: Any, cls: Any, given: dict[str, Any], earlier: dict[str, Any] | None = None
+) -> Params:
+    """Whatever is `given` must have an effect. What was set `earlier` may have lost its own."""
     for name in sorted(given.keys() & A_WORLDS_OWN):
         raise ValueError(f"a Learner takes no {name}: {A_WORLDS_OWN[name]}")
+    values = (earlier or {}) | given
     if is_trained_in_batches(cls):
-        return NetworkParams.of(given | {"brain": cls.trained_as})
+        return NetworkParams.of(values | {"brain": cls.trained_as})
     # Even an agent's own brain is shared, with the agent that had its place in the last model.
     fixed = {"brain": (label_of(brain),), "shared_brain": True}
     params: RunParams = params_class(AnyModel, RunParams, (cls,)).of(
-        given | fixed, LIGHTER.get(brain)
+        values | fixed, LIGHTER.get(brain)
     )
     unused = params.unused()
     for name in sorted(given.keys() & unused):
         raise ValueError(f"{name} would have no effect: {unused[name]}")
     return params
+
+
+def given_values(params: Params) -> dict[str, Any]:
+    given = sorted(params.given().items())
+    return {name: value for name, value in given if name not in (*A_WORLDS_OWN, "brain")}

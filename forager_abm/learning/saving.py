@@ -1,4 +1,4 @@
-"""A learner into a checkpoint, and back, with every attribute of its brains."""
+"""Saves a learner as a checkpoint, with every attribute of its brains, and loads it again."""
 
 import json
 from typing import Any
@@ -7,23 +7,23 @@ import numpy as np
 
 from forager_abm import names
 from forager_abm.core.checkpoints import Checkpoint, read_checkpoint
+from forager_abm.core.offers import is_built_in
+from forager_abm.core.state import PLAIN, VERSION, StateStore
 from forager_abm.files import PathLike, sole_writer
-from forager_abm.learning.params import A_WORLDS_OWN, brain_class
-from forager_abm.learning.roster import Life, Population
-from forager_abm.learning.storing import PLAIN, Store, storable
+from forager_abm.learning.observing import plain_key
+from forager_abm.learning.params import brain_class, given_values, learner_params
+from forager_abm.learning.roster import AgentRecord, Population
 from forager_abm.usercode.loading import tidy_name
 
-KIND, VERSION = "learner", 1
-COUNTS = ("_features", "_learning", "_rewards_used", "_rewards_lost", "_history", "_rng")
-OF_A_LIFE = ("forager", "state", "action", "reward")
+KIND = "learner"
+ATTRIBUTES = ("_features", "_learning", "_history", "_rng")
+OF_A_RECORD = ("forager", "state", "action", "reward", "rewarded")
 OF_A_POPULATION = ("model_class", "step", "arrivals", "unchecked", "born")
 
 
 def save(learner: Any, folder: PathLike, force: bool) -> None:
     with sole_writer(folder, force, folder=True):
-        saved = checkpoint_of(learner)
-        restored(type(learner), saved, learner.brain_class)  # what would not load is not saved
-        saved.save(folder)
+        checkpoint_of(learner).save(folder)
 
 
 def load(cls: type, folder: PathLike, brain: Any) -> Any:
@@ -45,13 +45,13 @@ def load(cls: type, folder: PathLike, brain: Any) -> Any:
 
 
 def checkpoint_of(learner: Any) -> Checkpoint:
-    learner._roster.end_the_removed()
-    store, roster, isolation = Store(), learner._roster, learner._guard.isolation
-    state = {name: store.put(getattr(learner, name), name) for name in COUNTS} | {
-        "given": store.put(_given(learner.params), "a parameter"),
+    store, roster, isolation = StateStore(), learner._roster, learner._guard.isolation
+    state = {name: store.put(getattr(learner, name), name) for name in ATTRIBUTES} | {
+        "given": store.put(given_values(learner.params), "a parameter"),
+        "states": learner.states,
         "actions": store.put(learner.action_names or learner.actions, "actions"),
         "generators": store.put(isolation and isolation.generators, "generators"),
-        "hosts": [_put_host(store, key, host) for key, host in learner._hosts.items()],
+        "hosts": [_put_adapter(store, key, adapter) for key, adapter in learner._adapters.items()],
         "populations": [_put_population(store, one) for one in roster.populations],
         "latest": roster.latest in roster.populations and roster.populations.index(roster.latest),
         "arrivals": roster.arrivals,
@@ -62,24 +62,37 @@ def checkpoint_of(learner: Any) -> Checkpoint:
         "actions": learner.actions,
         "shared": learner.shared,
         "seed": learner.seed,
-        "parameters": {name: repr(value) for name, value in _given(learner.params).items()},
+        "parameters": {name: repr(value) for name, value in given_values(learner.params).items()},
     }
     arrays = store.arrays | {"state": np.frombuffer(json.dumps(state).encode(), np.uint8)}
-    return Checkpoint(KIND, learner.brain_name, settings, arrays)
+    saved = Checkpoint(KIND, learner.brain_name, settings, arrays)
+    if not is_built_in(learner.brain_class):  # what would not load as it is now is not saved
+        loaded = restored(type(learner), saved, learner.brain_class)
+        for one, other in zip(learner._adapters.values(), loaded._adapters.values(), strict=True):
+            store.check_copy(one.brain, other.brain, one.cls.__name__)
+    return saved
 
 
 def restored(cls: type, saved: Checkpoint, brain: type) -> Any:
-    store, state = Store(saved.arrays), json.loads(saved.arrays["state"].tobytes())
+    """Pickled learners name this function, so it keeps its name and its arguments."""
+    store = StateStore(saved.arrays, saved.settings["learner_version"])
+    state = json.loads(saved.arrays["state"].tobytes())
+    kind = saved.brain if saved.brain in names.BRAINS else brain
+    params: Any = learner_params(kind, brain, {}, store.take(state["given"]))
+    unused = params.unused() if hasattr(params, "unused") else {}  # since a change of parameters
+    keywords = {name: value for name, value in given_values(params).items() if name not in unused}
+    if state.get("states"):
+        keywords["states"] = state["states"]
     learner = cls(
-        saved.brain if saved.brain in names.BRAINS else brain,
+        kind,
         store.take(state["actions"]),
         shared=saved.settings["shared"],
         rng=saved.settings["seed"],
-        **store.take(state["given"]),
+        **keywords,
     )
-    learner.brain_name, learner._features = saved.brain, state["_features"]
-    learner._hosts = dict(_take_host(store, learner, one) for one in state["hosts"])
-    for name in COUNTS:  # after the brains, since making one may draw numbers
+    vars(learner).update(params=params, brain_name=saved.brain, _features=state["_features"])
+    learner._adapters = dict(_take_adapter(store, learner, one) for one in state["hosts"])
+    for name in ATTRIBUTES:  # after the brains, since making one may draw numbers
         setattr(learner, name, store.take(state[name], getattr(learner, name)))
     if learner._guard.isolation:
         learner._guard.isolation.generators = store.take(state["generators"])
@@ -89,13 +102,8 @@ def restored(cls: type, saved: Checkpoint, brain: type) -> Any:
     return learner
 
 
-def _given(params: Any) -> dict[str, Any]:
-    given = sorted(params.given().items())
-    return {name: value for name, value in given if name not in (*A_WORLDS_OWN, "brain")}
-
-
-def _put_key(store: Store, key: Any, what: str) -> Any:
-    if not _is_plain(key := storable(key)):
+def _put_key(store: StateStore, key: Any, what: str) -> Any:
+    if not _is_plain(key := plain_key(key)):
         raise ValueError(
             f"cannot save {what} {key!r:.60}: use numbers, text, enums, dataclasses and tuples"
         )
@@ -106,42 +114,50 @@ def _is_plain(key: Any) -> bool:
     return all(map(_is_plain, key)) if isinstance(key, tuple | frozenset) else type(key) in PLAIN
 
 
-def _put_host(store: Store, key: Any, host: Any) -> dict[str, Any]:
-    rows = host.states.rows
+def _put_adapter(store: StateStore, key: Any, adapter: Any) -> dict[str, Any]:
+    rows = adapter.states.rows
     return {
         "key": _put_key(store, key, "the agent"),
-        "sizes": [host.setup.states, host.setup.foragers],
-        "free": host.free,
-        "has_masks": host.has_masks,
+        "sizes": [adapter.setup.states, adapter.setup.foragers],
+        "free": adapter.free,
+        "has_masks": adapter.has_masks,
         "states": [[_put_key(store, state, "the state"), row] for state, row in rows.items()],
-        "counts": [host.states.lookups, host.states.with_floats],
-        "brain": store.put(host.in_python(), host.cls.__name__),
-        "trainer": store.put(getattr(host, "trainer", None), "the trainer"),
+        "counts": [adapter.states.lookups, adapter.states.one_offs],
+        "brain": store.put(adapter.in_python(), adapter.cls.__name__),
+        "trainer": store.put(getattr(adapter, "trainer", None), "the trainer"),
     }
 
 
-def _take_host(store: Store, learner: Any, saved: dict[str, Any]) -> tuple[Any, Any]:
-    host = learner._new_host(*saved["sizes"])
-    host.free, host.has_masks, states = saved["free"], saved["has_masks"], host.states
+def _take_adapter(store: StateStore, learner: Any, saved: dict[str, Any]) -> tuple[Any, Any]:
+    adapter = learner._new_adapter(*saved["sizes"])
+    adapter.free, adapter.has_masks, states = saved["free"], saved["has_masks"], adapter.states
     states.rows = {store.take(state): row for state, row in saved["states"]}
-    (states.lookups, states.with_floats), states.has_stand_ins = saved["counts"], True
-    store.take(saved["brain"], host.brain, host.cls.__name__)
-    store.take(saved["trainer"], getattr(host, "trainer", None))
-    return store.take(saved["key"]), host
+    (states.lookups, states.one_offs), states.has_stand_ins = saved["counts"], True
+    with adapter.guard:  # a defaultdict's factory may be called
+        store.take(saved["brain"], adapter.brain, adapter.cls.__name__)
+    store.take(saved["trainer"], getattr(adapter, "trainer", None))
+    return store.take(saved["key"]), adapter
 
 
-def _put_population(store: Store, population: Population) -> dict[str, Any]:
-    lives = [
-        [_put_key(store, key, "the agent"), bool(life.host), *(getattr(life, n) for n in OF_A_LIFE)]
-        for key, life in population.lives.items()
+def _put_population(store: StateStore, population: Population) -> dict[str, Any]:
+    removed = set(population.removed())
+    records = [
+        [
+            _put_key(store, key, "the agent"),
+            bool(record.adapter),
+            *(getattr(record, name) for name in OF_A_RECORD),
+            record in removed,
+        ]
+        for key, record in population.records.items()
     ]
-    return {name: getattr(population, name) for name in OF_A_POPULATION} | {"lives": lives}
+    return {name: getattr(population, name) for name in OF_A_POPULATION} | {"lives": records}
 
 
-def _take_population(store: Store, learner: Any, saved: dict[str, Any]) -> Population:
+def _take_population(store: StateStore, learner: Any, saved: dict[str, Any]) -> Population:
     population = Population(**{name: saved[name] for name in OF_A_POPULATION})
-    for saved_key, has_host, *last in saved["lives"]:
+    for saved_key, has_adapter, *fields in saved["lives"]:
         key = store.take(saved_key)
-        host = learner._hosts[None if learner.shared else key] if has_host else None
-        population.lives[key] = Life(key, population, None, host, *last)
+        adapter = learner._adapters[None if learner.shared else key] if has_adapter else None
+        population.records[key] = record = AgentRecord(key, population, None, adapter, *fields)
+        record.rewarded |= record.reward != 0  # which is all that version 1 tells
     return population

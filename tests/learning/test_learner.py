@@ -131,17 +131,20 @@ def test_a_cut_off_is_no_ending():
         for _ in range(3):
             learner.act(0, "s")
             learner.reward(0, 1)
+        learner.cut_off(0, "s")
         learner.end_episode()
-    assert values(learner)["s"] == pytest.approx(2)
+    assert values(learner)["s"] == pytest.approx(2) and learner.history.endings.sum() == 0
 
 
-def test_it_says_when_every_reward_is_cut_off():
-    learner = exact()
-    with pytest.warns(UserWarning, match=r"Call done\(agent\)"):
-        for _ in range(10):
-            learner.act(0, "s")
-            learner.reward(0, 1)
-            learner.end_episode()
+def test_at_the_end_of_an_episode_a_rewarded_action_is_an_ending_and_no_other_teaches():
+    learner = exact(initial_q=6)
+    for agent in "paid", "paid nothing", "not paid":
+        learner.act(agent, agent)
+    learner.reward("paid", 3)
+    learner.reward("paid nothing", 0)
+    learner.end_episode()
+    assert values(learner) == {"paid": 3, "paid nothing": 0, "not paid": 6}
+    assert learner.history.endings.tolist() == [2]
 
 
 def test_an_agents_own_brain_passes_to_the_next_model_and_dies_with_it():
@@ -175,6 +178,7 @@ def test_models_may_take_turns_and_old_ones_are_let_go():
     for _ in range(5):
         learner.act(mesa.Agent(mesa.Model()), "new")
     gc.collect()
+    assert [values(learner)[number, 2] for number in range(10)] == list(range(10))
     assert not any(model() for model in models) and learner.history.endings.sum() == 0
 
 
@@ -231,7 +235,7 @@ def test_history_has_stretches_until_there_are_episodes():
     learner.done(0)
     learner.end_episode()
     rows = learner.history[["episode", "decisions", "reward", "endings"]]
-    assert rows.to_numpy().tolist() == [[1, 100_150, 50_075, 0], [2, 1, 0, 1]]
+    assert rows.to_numpy().tolist() == [[1, 100_150, 50_075, 1], [2, 1, 0, 1]]
 
 
 class Lists:
@@ -303,7 +307,7 @@ def acted(learner):
         (lambda: exact().act([], 0), "hashable key, not a list"),
         (lambda: exact().act(0, 0, allowed=[]), "allowed is empty"),
         (lambda: exact().act(0, 0, allowed=[1]), "actions are 0 to 0"),
-        (lambda: exact().act(0, 0, allowed=[True]), "flatnonzero"),
+        (lambda: exact().act(0, 0, allowed=[True, False]), "mask of 2, but there are 1"),
         (lambda: Learner("sarsa", 3).act(0, 0, allowed=[0, 1, 1]), "1 twice"),
         (lambda: Learner(scripted(2), 2).act(0, 0), "chose the action 2"),
         (lambda: Learner(scripted(), 2).act(0, 0), "brain Scripted raised StopIteration"),

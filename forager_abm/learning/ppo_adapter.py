@@ -1,5 +1,6 @@
-"""Hosts `ppo` and `recurrent`, which act step by step and learn a batch at a time."""
+"""The adapter for `ppo` and `recurrent`, which act step by step and learn a batch at a time."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from types import SimpleNamespace
 from typing import Any
@@ -8,59 +9,73 @@ import numpy as np
 
 from forager_abm.core.checkpoints import Checkpoint
 from forager_abm.core.contract import BrainSetup
-from forager_abm.learning.host import Host
-from forager_abm.learning.recorder import Recorder
-from forager_abm.learning.roster import Life
+from forager_abm.learning.adapter import BrainAdapter
+from forager_abm.learning.collecting import BatchCollector
+from forager_abm.learning.roster import AgentRecord
+from forager_abm.params.declaring import Params
 from forager_abm.training.ppo import PPO, Experience
 from forager_abm.training.threads import inside_a_model
 from forager_abm.usercode.guard import Guard
 
 SLOWEST_PACE = 0.05
+READ_AT_EACH_UPDATE = {"learning_rate", "half_pace_at", "entropy", "clip", "value_weight", "epochs"}
+READ_AT_EACH_UPDATE |= {"minibatches", "gae_lambda", "max_grad_norm", "sequence_length"}
 
 
-class BatchHost(Host):
+class PPOAdapter(BrainAdapter):
     def __init__(self, cls: type, setup: BrainSetup, guard: Guard) -> None:
         self.settings = setup.params.checked
         with inside_a_model():
             self.trainer = PPO(self.settings, setup.features, setup.actions, setup.rng)
         super().__init__(cls, setup, guard)
 
-    def make(self, setup: BrainSetup) -> Recorder:
+    def make(self, setup: BrainSetup) -> BatchCollector:
         settings = self.settings
         saved = Checkpoint("", settings.brain, {"params": dict(settings)}, self.trainer.weights())
         params: Any = SimpleNamespace(checkpoint=saved)
         actor = self.cls(replace(setup, params=params))
-        return Recorder(actor, setup, settings.batch_size, settings.gamma)
+        return BatchCollector(actor, setup, settings.batch_size, settings.gamma)
 
     def decide(self, *arguments: Any) -> int:  # type: ignore[override]
         action = super().decide(*arguments)
         self.improve_if_full()
         return action
 
-    def learn(self, life: Life, state: int, features: np.ndarray, terminated: bool) -> None:
-        super().learn(life, state, features, terminated)
+    def learn(
+        self, record: AgentRecord, state: int, features: np.ndarray, terminated: bool
+    ) -> None:
+        super().learn(record, state, features, terminated)
         self.improve_if_full()
+
+    def changeable(self, params: Params) -> set[str]:
+        return READ_AT_EACH_UPDATE
+
+    def _brain_edits(self, params: Any, names: set[str], new_guard: Callable[[], Guard]) -> Any:
+        def edit() -> None:
+            self.settings = self.trainer.settings = params
+
+        return [edit]
 
     def improve_if_full(self) -> None:
         if self.brain.filled[0] < self.brain.wanted[0]:
             return
-        recorder = self.in_python()
-        experience = experience_of(recorder, self.settings.sequence_length)
-        pace = share_left(recorder.scales.count, self.settings.half_pace_at)
+        collector = self.in_python()
+        experience = experience_of(collector, self.settings.sequence_length)
+        pace = share_left(collector.scales.count, self.settings.half_pace_at)
         with inside_a_model():
             self.trainer.learn(experience, pace)
-        recorder.actor.policy.load(self.trainer.weights())
-        recorder.begin_batch()
+        collector.actor.policy.load(self.trainer.weights())
+        collector.begin_batch()
 
 
 def share_left(steps: int, half_pace_at: int) -> float:
-    """There is no budget to anneal over, so the pace slows to a floor: the model may yet change."""
+    """The share of the learning rate to use. It never reaches 0, as the model may yet change."""
     return max(SLOWEST_PACE, half_pace_at / (half_pace_at + steps))
 
 
-def experience_of(recorder: Recorder, longest: int) -> Experience:
-    """The agents' steps came mixed. Now each one's go down a column, or down several."""
-    steps, scales, count = recorder.steps, recorder.scales, recorder.filled[0]
+def experience_of(collector: BatchCollector, longest: int) -> Experience:
+    """Sorts the agents' steps, which came mixed, into columns that each hold one agent's."""
+    steps, scales, count = collector.steps, collector.scales, collector.filled[0]
     step, sequence = places_of(steps.lives[:count], longest)
     firsts = np.flatnonzero(step == 0)
     shape = step.max() + 1, sequence.max() + 1
@@ -71,16 +86,18 @@ def experience_of(recorder: Recorder, longest: int) -> Experience:
         return columns
 
     inputs = np.zeros((shape[0] + 1, shape[1], steps.features.shape[1]), np.float32)
-    inputs[step + 1, sequence] = scales.of(recorder.next_features[:count])
+    inputs[step + 1, sequence] = scales.of(collector.next_features[:count])
     inputs[0, sequence[firsts]] = scales.of(steps.features[firsts])
     memory = np.zeros((shape[1], steps.memories.shape[1]), np.float32)
     memory[sequence[firsts]] = steps.memories[firsts]
-    rewards = recorder.rewards / scales.reward_unit(recorder.rewards[:count], steps.returns[:count])
+    rewards = collector.rewards / scales.reward_unit(
+        collector.rewards[:count], steps.returns[:count]
+    )
     return Experience(
         inputs,
-        in_columns(recorder.actions),
+        in_columns(collector.actions),
         in_columns(rewards.astype(np.float32)),
-        in_columns(recorder.terminated),
+        in_columns(collector.terminated),
         in_columns(np.ones(len(step), np.bool_)),
         np.stack(np.split(memory, 2, axis=1))[None] if memory.size else None,
         None if steps.allowed[:count].all() else in_columns(steps.allowed, padding=True),

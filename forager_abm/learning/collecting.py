@@ -1,4 +1,7 @@
-"""A network brain at work, with a note of each step for PPO to learn from later."""
+"""Lets a network act, and keeps each step for PPO to learn from.
+
+Saved learners name the attributes of these classes, so those cannot be renamed.
+"""
 
 from typing import Any
 
@@ -13,8 +16,8 @@ FIRST_BATCH, MOST_DEVIATIONS = 256, 10.0
 
 
 @compiled
-class Scales:
-    """A model's numbers come in any size, and a network wants them near 1."""
+class Normalizer:
+    """Running means and spreads, to bring features and rewards of any size near 1."""
 
     def __init__(self, features: int) -> None:
         self.count, self.mean, self.square = 0, np.zeros(features), np.zeros(features)
@@ -50,7 +53,7 @@ class Scales:
 
 
 @compiled
-class Steps:
+class StepRows:
     """A row for each step, in the order in which their outcomes came."""
 
     def __init__(self, rows: int, setup: BrainSetup, memory: int) -> None:
@@ -62,14 +65,16 @@ class Steps:
 
 
 @compiled
-class Recorder:
+class BatchCollector:
+    grows_at_the_end = ("steps", "actions", "rewards", "next_features", "terminated")
+
     def __init__(self, actor: Any, setup: BrainSetup, batch_size: int, gamma: float) -> None:
-        self.actor, self.gamma, self.scales = actor, gamma, Scales(setup.features)
+        self.actor, self.gamma, self.scales = actor, gamma, Normalizer(setup.features)
         self.allowed = np.ones((1, setup.actions), np.bool_)
         self.scaled = np.zeros(setup.features)
         rows, memory = max(batch_size, STEPS_PER_AGENT * setup.foragers), actor.memories[0].size
-        self.last = Steps(setup.foragers, setup, memory)  # each forager's, awaiting its outcome
-        self.steps = Steps(rows, setup, memory)
+        self.last = StepRows(setup.foragers, setup, memory)  # each forager's, awaiting its outcome
+        self.steps = StepRows(rows, setup, memory)
         self.actions, self.rewards = np.zeros(rows, np.int64), np.zeros(rows)
         self.next_features = np.zeros((rows, setup.features))
         self.terminated = np.zeros(rows, np.bool_)
