@@ -1,4 +1,7 @@
-"""A brain with a Q-table into a checkpoint, and back."""
+"""Saves what a brain has learnt, for another run or another kind of brain to start from.
+
+That is its Q-table and what it chooses to add. To save all of an object, see `core/state.py`.
+"""
 
 from typing import Any
 

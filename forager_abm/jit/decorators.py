@@ -6,7 +6,7 @@ from functools import wraps
 from typing import Any, cast
 
 JIT_IS_OFF = os.environ.get("NUMBA_DISABLE_JIT", "0") != "0"
-DECLARED: tuple[str, ...] = ("brains", "columns", "defaults", "figures", "first_snapshot")
+DECLARED: tuple[str, ...] = ("brains", "columns", "defaults", "figures")
 DECLARED += ("training_defaults", "training_reference", "training_alone")
 
 

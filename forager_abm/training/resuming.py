@@ -18,12 +18,24 @@ from forager_abm.params.declaring import Seed, choose_seed
 from forager_abm.training.params import Training, preset_for
 from forager_abm.training.snapshots import VERSION
 
-# Version 1 of a snapshot. A world's `first_snapshot` says where it had that world's own parts.
+# Where version 1 of a snapshot kept each part of an environment, and of the two worlds that it had.
 FIRST_NAMES = {
     "clock": "episode.clock",
     "actions": "bodies.action",
     "steps": "bodies.steps",
     "episode_rewards": "bodies.episode_reward",
+}
+FIRST_WORLD_NAMES = {
+    "grid": {"cells": "bodies.state", "terrain": "terrain.None"},
+    "patches": {
+        "clock": "episode.clock",
+        "obs_std": "episode.obs_std",
+        "means": "patches.mean",
+        "elapsed": "patches.elapsed",
+        "intervals": "patches.interval",
+        "cues": "patches.cue",
+        "senses": "features.None",
+    },
 }
 FIRST_DEFAULTS = ("novelty", "gae_lambda", "entropy", "reward_scale", "one_hot_action")
 
@@ -70,7 +82,8 @@ def _upgraded(saved: Checkpoint, world: Any) -> Checkpoint:
     """Version 1 had no `novelty`, and fed the last action only where that is the default."""
     params = {"novelty": 0} | saved.settings["params"]
     params["one_hot_action"] &= preset_for(world).get("one_hot_action", False)
-    moved = FIRST_NAMES | {f"world.{name}": old for name, old in world.first_snapshot.items()}
+    own = FIRST_WORLD_NAMES[saved.world]
+    moved = FIRST_NAMES | {f"world.{name}": old for name, old in own.items()}
     arrays = {f"env.{name}": saved.arrays[f"world.{old}"] for name, old in moved.items()}
     return replace(
         saved, settings=saved.settings | {"params": params}, arrays=saved.arrays | arrays

@@ -1,26 +1,27 @@
-"""A trainer's whole state as plain arrays, so that resumed training equals unbroken training."""
+"""A trainer's whole state, so that resumed training equals unbroken training."""
 
-from collections.abc import Iterator
+import json
+from contextlib import suppress
+from functools import reduce
 from typing import Any
 
 import numpy as np
 import torch
 
-from forager_abm.core.contract import Settings, WorldSetup
-from forager_abm.jit import is_compiled
+from forager_abm.core.state import StateStore
 from forager_abm.training.trainer import Trainer
 
-VERSION = 2
+VERSION = 3
 
 
 def take_snapshot(trainer: Trainer) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
     """The arrays, and what goes into JSON."""
     arrays = {name: part.cpu().numpy().copy() for name, part in _tensors(trainer).items()}
     trainer.call.sync()
-    try:
-        arrays |= _worlds_as_arrays(trainer.rollout.envs)
-    except TypeError:  # they hold a list, say. Their episodes will start anew
-        arrays["over"].fill(True)
+    with suppress(ValueError):  # a world holds an open file, say
+        store = StateStore()
+        worlds = json.dumps(store.put(trainer.rollout.envs, "the worlds")).encode()
+        arrays |= store.arrays | {"worlds": np.frombuffer(worlds, np.uint8)}
     streams = [rng.bit_generator.state for rng in _streams(trainer)]
     return arrays, {"iteration": trainer.iteration, "streams": streams, "version": VERSION}
 
@@ -30,10 +31,15 @@ def restore_snapshot(
 ) -> None:
     for name, part in _tensors(trainer).items():
         part[...] = torch.tensor(arrays[name])
-    for index, env in enumerate(trainer.rollout.envs):
-        for path, owner, name in list(_parts(env)):
-            if path in arrays:
-                _put(owner, name, arrays[path][index % len(arrays[path])])
+    envs = trainer.rollout.envs
+    if progress.get("version", 1) < 3:
+        _restore_stacked(envs, arrays)
+    else:
+        try:
+            with trainer.guard:
+                StateStore(arrays).take(json.loads(arrays["worlds"].tobytes()), envs)
+        except KeyError, ValueError:  # the worlds could not be saved, so their episodes start anew
+            trainer.rollout.over.fill(True)
     for rng, state in zip(_streams(trainer), progress["streams"], strict=True):
         rng.bit_generator.state = state
     trainer.iteration = progress["iteration"]
@@ -50,40 +56,13 @@ def _tensors(trainer: Trainer) -> dict[str, torch.Tensor]:
     return trainer.ppo.state() | {"memory": trainer.memory, "over": over}
 
 
-def _parts(owner: Any, prefix: str = "env.") -> Iterator[tuple[str, Any, str]]:
-    """The path, owner and name of each attribute of an environment that an episode can change."""
-    for name, value in vars(owner).items():
-        if isinstance(value, Settings | WorldSetup | np.random.Generator | str):
-            continue
-        if is_compiled(type(value)) or (name == "world" and prefix == "env."):
-            yield from _parts(value, f"{prefix}{name}.")
-        elif not isinstance(value, np.ndarray) or value.flags.writeable:
-            yield prefix + name, owner, name
-
-
-def _worlds_as_arrays(envs: list[Any]) -> dict[str, np.ndarray]:
-    values: dict[str, list[Any]] = {}
-    for env in envs:
-        for path, owner, name in _parts(env):
-            values.setdefault(path, []).append(getattr(owner, name))
-    return {path: _stacked(each) for path, each in values.items()}
-
-
-def _stacked(values: list[Any]) -> np.ndarray:
-    """One attribute of all the worlds. What all have alike is kept once."""
-    are_plain = all(
-        isinstance(one, int | float | tuple | np.generic | np.ndarray) for one in values
-    )
-    if not are_plain or len({np.shape(one) for one in values}) > 1:
-        raise TypeError("not numbers of one shape")
-    stack = np.array(values)
-    if stack.dtype.kind not in "biuf":
-        raise TypeError("not numbers")
-    return stack[:1] if (stack == stack[0]).all() else stack
-
-
-def _put(owner: Any, name: str, saved: np.ndarray) -> None:
-    if isinstance(held := getattr(owner, name), np.ndarray):
-        held[...] = saved
-    else:
-        setattr(owner, name, tuple(saved.tolist()) if saved.ndim else saved.item())
+def _restore_stacked(envs: list[Any], arrays: dict[str, np.ndarray]) -> None:
+    """Before version 3, "env.world.clock" had a row for each world, or one row for them all."""
+    for path in (path for path in arrays if path.startswith("env.")):
+        _, *owners, name = path.split(".")
+        for index, env in enumerate(envs):
+            owner, saved = reduce(getattr, owners, env), arrays[path][index % len(arrays[path])]
+            if not isinstance(held := getattr(owner, name, None), np.ndarray):
+                setattr(owner, name, tuple(saved.tolist()) if saved.ndim else saved.item())
+            elif held.flags.writeable:
+                held[...] = saved

@@ -37,7 +37,6 @@ class Grid:
     page = "ui.worlds.grid:GridView"
     checkpoint = "grid"
     training_defaults: ClassVar = {"foragers": 1}  # none of them senses another
-    first_snapshot: ClassVar = {"cells": "bodies.state", "terrain": "terrain.None"}
 
     def __init__(self, setup: WorldSetup) -> None:
         params, grid_map = setup.params, setup.params.map

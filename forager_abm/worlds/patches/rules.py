@@ -58,15 +58,6 @@ class Patches:
         "novelty": 0,
         "reward_scale": 1,
     }
-    first_snapshot: ClassVar = {  # where format 1 of unfinished training had these
-        "clock": "episode.clock",
-        "obs_std": "episode.obs_std",
-        "means": "patches.mean",
-        "elapsed": "patches.elapsed",
-        "intervals": "patches.interval",
-        "cues": "patches.cue",
-        "senses": "features.None",
-    }
     kept_in_a_change = ("obs_std",)
 
     def __init__(self, setup: WorldSetup) -> None:
