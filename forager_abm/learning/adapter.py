@@ -1,6 +1,7 @@
 """Does for one brain what a world would: numbers its agents and states, and calls it."""
 
 import copy
+import weakref
 from collections.abc import Callable
 from dataclasses import replace
 from heapq import heappop, heappush
@@ -201,11 +202,27 @@ class BrainAdapter:
         return {name for name, control in params.controls().items() if control.live}
 
     def _brain_edits(self, params: Any, names: set[str], new_guard: Callable[[], Guard]) -> Any:
-        twins = []
-        for settings in self.setup.params, Settings(params):
-            with new_guard():  # so that both make the same draws
-                twins.append(self.make(replace(self.setup, rng=stream(0, 0), params=settings)))
-        return _follow(self.in_python(), twins[0], twins[1], params, names, names, [])
+        old, _ = self._spare(self.setup.params.checked, new_guard)
+        new, keeps_settings = self._spare(params, new_guard)
+        edits = list(_follow(self.in_python(), old, new, params, names, names, []))
+        changed = [name for name in names if self._differs(params, name)]
+        if changed and not edits and not keeps_settings:
+            raise ValueError(
+                f"{', '.join(sorted(changed))} would have no effect: {self.cls.__name__} takes it "
+                "neither as a keyword nor from setup.params"
+            )
+        return edits
+
+    def _differs(self, params: Params, name: str) -> bool:
+        return not np.array_equal(getattr(params, name), getattr(self.setup.params, name))
+
+    def _spare(self, params: Params, new_guard: Callable[[], Guard]) -> tuple[Any, bool]:
+        """A new brain, made with the same draws each time, and whether it keeps `setup.params`."""
+        setup = replace(self.setup, rng=stream(0, 0), params=Settings(params))
+        with new_guard():
+            brain, settings = self.make(setup), weakref.ref(setup.params)
+        del setup
+        return brain, settings() is not None
 
     def double(self, size: str) -> None:
         """Make room for twice as many "states" or "foragers"."""

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Hashable, Iterable
-from math import inf, isnan, nan
+from math import fabs, inf, isnan, nan
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -84,8 +84,7 @@ class Learner:
         self.action_names = list(actions) if isinstance(actions, list | tuple) else None
         self.params = learner_params(brain, self.brain_class, parameters)
         self.states = state_count(states)
-        if self.states and declared_input(self.brain_class) == "features":
-            raise ValueError(f"states would have no effect: {self.brain_name} takes vectors")
+        self._check_states(declared_input(self.brain_class))
         self.seed = _seed_from(rng)
         self._rng = stream(self.seed, 1)  # as for the first brain in one of our worlds
         self._guard = self._new_guard()
@@ -114,7 +113,7 @@ class Learner:
     def reward(self, agent: Any, amount: float) -> None:
         """Add to what this agent's last action earned."""
         try:
-            size = abs(float(amount + 0.0))
+            size = fabs(amount)
         except TypeError, OverflowError:
             size = nan
         if not size <= MAX_REWARD:
@@ -295,12 +294,17 @@ class Learner:
         return self._adapters[key]
 
     def _takes_vectors(self, observation: Any) -> bool:
-        kind = "state" if self.states else declared_input(self.brain_class)
+        kind = declared_input(self.brain_class)
         if kind is None:
-            sizes = FIRST_STATES, self.actions, FIRST_FORAGERS
+            sizes = self.states or FIRST_STATES, self.actions, FIRST_FORAGERS
             with self._new_guard():
                 kind = watched_input(self.brain_class, observation, sizes, Settings(self.params))
+        self._check_states(kind)
         return kind == "features"
+
+    def _check_states(self, kind: str | None) -> None:
+        if self.states and kind == "features":
+            raise ValueError(f"states would have no effect: {self.brain_name} takes vectors")
 
     def _new_guard(self) -> Guard:
         return Guard(None, [self.brain_class], self.seed)

@@ -1,6 +1,6 @@
 """From what an agent says that it sees, to what a brain takes: a row number, or a vector."""
 
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Hashable, Iterator
 from dataclasses import is_dataclass
 from enum import Enum
 from math import isnan
@@ -18,6 +18,7 @@ MAX_LENGTH = 1e50  # of a vector. A network's gradients would overflow not far b
 ONE_OFF_STATES_ALLOWED = 2_000
 CURE = "Round them into a few whole numbers, or use a network, such as ppo or dqn"
 STAND_IN = "stands for"
+BOOLEANS = frozenset({bool, np.bool_})
 
 
 class StateRows:
@@ -175,11 +176,16 @@ def features_of(observation: Any, size: int = 0) -> np.ndarray:
 
 def mask_of(allowed: Any, actions: int) -> np.ndarray:
     """For each action, whether it is open. `allowed` is a mask, or lists the open actions."""
-    is_int8 = isinstance(allowed, np.ndarray) and allowed.dtype == np.int8
-    listed = allowed.tolist() if hasattr(allowed, "tolist") else allowed
-    items = list(listed) if isinstance(listed, Iterable) else [None]
-    is_gymnasiums = is_int8 and allowed.shape == (actions,) and set(items) <= {0, 1}
-    if is_gymnasiums or (items and all(isinstance(item, bool | np.bool_) for item in items)):
+    is_array = isinstance(allowed, np.ndarray)
+    try:
+        items = list(allowed.tolist() if is_array else allowed)
+    except TypeError:
+        items = [None]
+    if is_array and allowed.dtype == np.int8:  # Gymnasium's form of a mask
+        is_mask = allowed.shape == (actions,) and set(items) <= {0, 1}
+    else:
+        is_mask = bool(items) and BOOLEANS.issuperset(map(type, items))
+    if is_mask:
         if len(items) != actions:
             raise ValueError(f"allowed is a mask of {len(items)}, but there are {actions} actions")
         mask = np.array(items, np.bool_)

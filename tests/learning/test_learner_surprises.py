@@ -267,3 +267,27 @@ def test_the_largest_numbers_that_are_accepted_do_not_overflow(brain):
     assert np.isfinite(learnt).all()
     with pytest.raises(ValueError, match="could overflow"):
         learner.reward(0, -2e100)
+
+
+class Stubborn:
+    def __init__(self, setup, patience=2):
+        self.epsilon, self.turns = 0.1, 2 * patience
+        self.weights = np.array([random.random()])
+
+    def act(self, observation):
+        self.weights += 1
+        return self.turns
+
+
+def test_a_class_of_ones_own_follows_its_keywords_and_refuses_what_it_does_not_read():
+    learner = Learner(Stubborn, 9, rng=0)
+    assert learner.act(0, 0) == 4
+    learner.patience = 3
+    assert learner.act(0, 0) == 6 and learner.brain_of().weights[0] > 2
+    with pytest.raises(ValueError, match="epsilon would have no effect: Stubborn"):
+        learner.epsilon = 1
+
+
+def test_states_is_refused_for_a_class_that_is_seen_to_read_features():
+    with pytest.raises(ValueError, match="states would have no effect"):
+        Learner(HandsItOn, 3, states=4).act(0, 1)
