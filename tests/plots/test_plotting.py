@@ -8,9 +8,12 @@ import mesa
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from matplotlib.figure import Figure
 
 from forager_abm import GridModel, sweep
+from forager_abm.plots.tables import read_results
 from tests.helpers import ROOT
 
 BATCH = """RunId,iteration,Step,density,Happy
@@ -279,3 +282,23 @@ def test_netlogos_table_of_last_steps(plot):
 def test_netlogos_spreadsheet_is_refused_with_the_cure(forager):
     file = behaviorspace(("[run number]", 1, 2, 3), ("density", 40, 40, 60), ("[steps]", 7, 9, 30))
     assert "table output" in forager("plot", file)[2]
+
+
+@given(
+    levels=st.lists(
+        st.sampled_from(["None", "NA", "3,0", "3,00", "été", "a;b", 'say "x"', "n/a"]),
+        min_size=1,
+        unique=True,
+    ),
+    eighths=st.integers(-7, 7),
+    form=st.sampled_from([(",", "."), (";", ","), ("\t", ","), (";", ".")]),
+    encoding=st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "cp1252"]),
+)
+def test_levels_and_numbers_come_back_as_written(tmp_path, levels, eighths, form, encoding):
+    rows = pd.DataFrame({"replicate": 0, "kind": ["plain", *levels]})
+    rows["reward"] = rows.index + eighths / 8
+    sep, decimal = form
+    rows.to_csv(tmp_path / "s.csv", sep=sep, decimal=decimal, encoding=encoding, index_label="run")
+    found = read_results(tmp_path / "s.csv")
+    assert found.varied == ["kind"]
+    assert found.rows[["kind", "reward"]].to_numpy().tolist() == rows.to_numpy()[:, 1:].tolist()
