@@ -39,6 +39,11 @@ def write(key: str, data: bytes) -> None:
             oldest.unlink()
 
 
+def remove(key: str) -> None:
+    with suppress(OSError):
+        _file(key).unlink()
+
+
 def remembered(key: str, work: Callable[[], bool]) -> bool:
     """The answer of `work`, which is called only if the folder holds no answer under this key."""
     answer = ANSWERS.get(read(key) or b"")

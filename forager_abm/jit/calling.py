@@ -1,6 +1,8 @@
-"""Runs an instance's methods at the best speed that its classes allow."""
+"""Calls a method or a function at the best speed that it allows."""
 
-from typing import Any, Self
+from collections.abc import Callable
+from functools import cache, wraps
+from typing import Any, Self, cast
 
 from forager_abm.jit.decorators import JIT_IS_OFF
 from forager_abm.jit.packing import Packed
@@ -18,7 +20,7 @@ class Caller:
 
     def __call__(self, name: str, *arguments: Any) -> Any:
         if self.packed:
-            return self.packed.call(name, arguments)
+            return _machine_code().call_method(self.packed, name, arguments)
         return getattr(self.instance, name)(*arguments)
 
     def sync(self) -> None:
@@ -35,3 +37,22 @@ class Caller:
 
     def __exit__(self, *_: object) -> None:
         self.sync()
+
+
+def kernel[F: Callable[..., Any]](function: F) -> F:
+    """Always run this function of numbers and arrays as machine code. It checks no bounds."""
+
+    @wraps(function)
+    def call(*arguments: Any) -> Any:
+        return _machine_code().call_kernel(function, arguments)
+
+    call.kernel = function  # type: ignore[attr-defined]
+    return function if JIT_IS_OFF else cast(F, call)
+
+
+@cache
+def _machine_code() -> Any:
+    """numba takes a while to import, and a run of plain Python does without."""
+    from forager_abm.jit import machine_code
+
+    return machine_code

@@ -1,9 +1,8 @@
-"""The marks that ask for machine code. They cost nothing, and load numba only once it is needed."""
+"""The mark that asks for machine code. It costs nothing, and does not load numba."""
 
 import os
-from collections.abc import Callable
-from functools import wraps
-from typing import Any, cast
+from collections.abc import Mapping
+from typing import Any
 
 JIT_IS_OFF = os.environ.get("NUMBA_DISABLE_JIT", "0") != "0"
 DECLARED: tuple[str, ...] = ("brains", "columns", "defaults", "figures")
@@ -32,17 +31,4 @@ def is_compiled(cls: type) -> bool:
 
 def is_declaration(name: str, value: Any) -> bool:
     """Whether something in a class's body only describes the class, and is no state of a run."""
-    return isinstance(value, type) or (isinstance(value, dict) and name in DECLARED)
-
-
-def kernel[F: Callable[..., Any]](function: F) -> F:
-    """Always run this function of numbers and arrays as machine code. It checks no bounds."""
-
-    @wraps(function)
-    def call(*arguments: Any) -> Any:
-        from forager_abm.jit.machine_code import call_kernel
-
-        return call_kernel(function, arguments)
-
-    call.kernel = function  # type: ignore[attr-defined]
-    return function if JIT_IS_OFF else cast(F, call)
+    return isinstance(value, type) or (isinstance(value, Mapping) and name in DECLARED)

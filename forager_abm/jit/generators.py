@@ -9,7 +9,9 @@ import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, types
 from numba.core.errors import TypingError
+from numba.core.typing.npydecl import parse_dtype
 from numba.extending import intrinsic, overload_method, register_model
+from numba.np.numpy_support import as_dtype
 from numba.np.random import generator_core, random_methods
 
 from forager_abm.jit.messages import advice
@@ -79,12 +81,12 @@ def _random(rng, size=None):
 
 
 @overload_method(Generator, "integers", **INLINED)
-def _integers(rng, low, high=None, size=None):
-    if not _is_given(high):
-        return lambda rng, low, high=None, size=None: rng.integers(0, low, size)
+def _integers(rng, low, high=None, size=None, dtype=None, endpoint=False):
+    def from_zero(rng, low, high=None, size=None, dtype=None, endpoint=False):
+        return rng.integers(0, low, size, dtype, endpoint)
 
-    def one(rng, low, high=None, size=None):
-        bits, span = rng.bit_generator, high - low - 1
+    def one(rng, low, high=None, size=None, dtype=None, endpoint=False):
+        bits, span = rng.bit_generator, high - low - (0 if endpoint else 1)
         if span < 0:
             raise ValueError("low >= high")
         if span == 0:
@@ -95,13 +97,42 @@ def _integers(rng, low, high=None, size=None):
             return low + np.int64(generator_core.next_uint32(bits))
         return low + np.int64(random_methods.bounded_lemire_uint64(bits, span))
 
-    def several(rng, low, high=None, size=None):
+    def several(rng, low, high=None, size=None, dtype=None, endpoint=False):
         drawn = np.empty(size, np.int64)
         for index in range(drawn.size):
-            drawn.flat[index] = rng.integers(low, high)
+            drawn.flat[index] = rng.integers(low, high, None, None, endpoint)
         return drawn
 
+    if not _is_given(high):
+        return from_zero
+    if _is_given(dtype) and (kind := _numpy_dtype(dtype)) != np.int64:
+        return _narrow_integers(kind, _is_given(size))
     return several if _is_given(size) else one
+
+
+def _numpy_dtype(dtype):
+    is_builtin = isinstance(dtype, types.Function)  # such as `int`
+    return np.dtype(dtype.typing_key) if is_builtin else as_dtype(parse_dtype(dtype))
+
+
+def _narrow_integers(kind, has_size):
+    """NumPy cuts several of these from one draw, and so do numba's helpers."""
+    if kind.kind not in "biu":
+        raise TypingError(advice(f"rng.integers cannot draw {kind}"))
+    name = "bool" if kind.kind == "b" else f"uint{8 * kind.itemsize}"
+    fill, number = getattr(random_methods, f"random_bounded_{name}_fill"), kind.type
+    least, most = (0, 1) if kind.kind == "b" else (np.iinfo(kind).min, np.iinfo(kind).max)
+
+    def several(rng, low, high=None, size=None, dtype=None, endpoint=False):
+        last = high - (0 if endpoint else 1)
+        if not least <= low <= last <= most:
+            raise ValueError("low >= high, or one of them does not fit the dtype")
+        return fill(rng.bit_generator, low, last - low, size, number)
+
+    def one(rng, low, high=None, size=None, dtype=None, endpoint=False):
+        return rng.integers(low, high, 1, dtype, endpoint)[0]
+
+    return several if has_size else one
 
 
 @overload_method(Generator, "choice", **INLINED)

@@ -1,30 +1,19 @@
-"""Teaches numba the structs of `packing.py`: their attributes, and calls to plain code."""
+"""Teaches numba the structs of `packing.py`: how to read and write their attributes."""
 
 import ctypes
-import inspect
-from annotationlib import Format
-from types import FunctionType
 from typing import Any
 
 import numba
 from llvmlite import ir
 from numba.core import cgutils, types
 from numba.core.datamodel import models
-from numba.core.errors import TypingError
-from numba.core.imputils import lower_builtin, lower_constant
-from numba.core.typing import fold_arguments, signature
-from numba.core.typing.templates import AttributeTemplate
 from numba.extending import (
-    infer_getattr,
-    lower_getattr_generic,
     lower_setattr_generic,
     register_model,
-    typeof_impl,
 )
 from numba.np.arrayobj import populate_array
 
 from forager_abm.jit.generators import GENERATOR, PCG64, generator_at, pcg64_place
-from forager_abm.jit.messages import advice
 from forager_abm.jit.packing import Kind, Layout
 
 WORD = ir.IntType(64)
@@ -55,57 +44,7 @@ class Instance(types.Type):
         return name in self.layout.fields or self.member(name) is not None
 
 
-class Function(types.Callable):
-    """A plain function, compiled for each call's types. With `bound`, a method of that instance."""
-
-    def __init__(self, function: Any, checked: bool, bound: Instance | None = None) -> None:
-        self.function, self.checked, self.bound = function, checked, bound
-        super().__init__(f"{function.__qualname__}")
-
-    @property
-    def key(self) -> Any:
-        return self.function, self.checked, self.bound
-
-    def get_call_type(self, context: Any, args: Any, kws: Any) -> Any:
-        declared = inspect.signature(self.function, annotation_format=Format.FORWARDREF)
-        if self.bound:
-            declared = declared.replace(parameters=list(declared.parameters.values())[1:])
-        try:
-            declared.bind(*args, **dict(kws))
-        except TypeError as error:
-            raise TypingError(advice(f"{self.name}{declared} is called wrongly: {error}")) from None
-        args = fold_arguments(
-            declared,
-            args,
-            kws,
-            lambda _, __, kind: types.unliteral(kind),
-            lambda _, __, default: types.Omitted(default),
-            lambda _, __, kinds: types.StarArgTuple(kinds),
-        )
-        returns = self.compile(args).signature.return_type
-        return signature(returns, *args, recvr=self).replace(pysig=declared)
-
-    def compile(self, args: Any) -> Any:
-        from forager_abm.jit.pipeline import compile_for_linking
-
-        first = (self.bound,) if self.bound else ()
-        return compile_for_linking(self.function, (*first, *args), self.checked)
-
-    def emit_call(self, context: Any, builder: Any, address: Any, kinds: Any, values: Any) -> Any:
-        result = self.compile(kinds)
-        context.add_linking_libs([result.library])
-        values = [address, *values] if self.bound else values
-        return context.call_internal(builder, result.fndesc, result.signature, values)
-
-    def get_call_signatures(self) -> Any:
-        return [], True
-
-    def get_impl_key(self, sig: Any) -> Any:
-        return Function
-
-
 @register_model(Instance)
-@register_model(Function)
 class AddressModel(models.PrimitiveModel):
     def __init__(self, manager: Any, kind: Any) -> None:
         super().__init__(manager, kind, WORD.as_pointer())
@@ -113,15 +52,6 @@ class AddressModel(models.PrimitiveModel):
     def load_from_data_pointer(self, builder: Any, pointer: Any, align: Any = None) -> Any:
         """From a list of instances, which is read-only."""
         return _fixed(builder, pointer, 0)
-
-
-typeof_impl.register(Function, lambda function, _: function)
-lower_constant(Function)(lambda *_: WORD.as_pointer()(None))
-
-
-@lower_builtin(Function, Function, types.VarArg(types.Any))
-def _call(context: Any, builder: Any, sig: Any, values: Any) -> Any:
-    return sig.args[0].emit_call(context, builder, values[0], sig.args[1:], values[1:])
 
 
 def type_of(kind: Kind) -> Any:
@@ -140,28 +70,6 @@ def type_of(kind: Kind) -> Any:
         case ("generator", is_pcg64):
             return PCG64 if is_pcg64 else GENERATOR
     return SCALARS[kind[0]]
-
-
-@infer_getattr
-class Attributes(AttributeTemplate):
-    key = Instance
-
-    def generic_resolve(self, instance: Instance, name: str) -> Any:
-        where = f"{instance.layout.cls.__name__}'s {name}"
-        if field := instance.layout.fields.get(name):
-            if field.kind[0] == "refused":
-                raise TypingError(
-                    advice(f"compiled code cannot use {where}, which {field.kind[1]}")
-                )
-            return type_of(field.kind)
-        member = instance.member(name)
-        if isinstance(member, FunctionType):
-            return Function(member, True, instance)
-        if isinstance(member, staticmethod):
-            return Function(member.__func__, True)
-        if isinstance(member, property):
-            return Function(member.fget, True, instance).compile(()).signature.return_type
-        raise TypingError(advice(f"{where} does not exist. Give it a first value in __init__"))
 
 
 def _at(builder: Any, address: Any, word: int, kind: Any = WORD) -> Any:
@@ -223,14 +131,7 @@ def _number_places(context: Any, builder: Any, address: Any, word: int, kind: An
         yield part, _at(builder, address, word + index, context.get_data_type(part))
 
 
-@lower_getattr_generic(Instance)
-def _get(context: Any, builder: Any, instance: Instance, address: Any, name: str) -> Any:
-    if name not in instance.layout.fields:
-        if isinstance(member := instance.member(name), property):
-            return Function(member.fget, True, instance).emit_call(
-                context, builder, address, (), []
-            )
-        return address  # a method is its instance
+def load_field(context: Any, builder: Any, instance: Instance, address: Any, name: str) -> Any:
     kind, word = instance.layout.fields[name]
     typed = type_of(kind)
     match kind[0]:

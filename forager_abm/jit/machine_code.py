@@ -4,6 +4,7 @@ import gc
 import pickle
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import lru_cache
 from typing import Any
 
 import numba
@@ -14,32 +15,78 @@ from numba.core.registry import cpu_target
 from numba.extending import intrinsic
 
 from forager_abm.jit import cache
+from forager_abm.jit.comparing import Comparison
+from forager_abm.jit.decorators import CompileError
 from forager_abm.jit.digest import digest, function_digest
-from forager_abm.jit.instances import WORD, Function, Instance, look_ahead
+from forager_abm.jit.functions import Function
+from forager_abm.jit.instances import WORD, Instance, look_ahead
 from forager_abm.jit.packing import Layout, Packed
-from forager_abm.jit.pipeline import compile_function
+from forager_abm.jit.pipeline import TrialLibrary, compile_function, untracked
+from forager_abm.jit.temporaries import EntryLibrary
 
-_entries: dict[Any, Any] = {}
+# Which calls of new code begin with a comparison of both speeds, and for how many lines of Python.
+# The later ones find a run further on, with values that are no longer 0.
+COMPARED = {1: 300_000} | {2**power: 40_000 for power in range(1, 8)}
+LAST_COMPARED = max(COMPARED)
+_entries: dict[Any, Entry] = {}
+
+
+class Entry:
+    """Machine code that Python can call. A user's gets into the cache only once it has passed."""
+
+    def __init__(self, function: Any, name: str, first: Any, arguments: tuple[Any, ...]) -> None:
+        kinds = first, types.Tuple([numba.typeof(argument) for argument in arguments])
+        self.key = digest(name, kinds)
+        with global_compiler_lock:
+            loaded = _load(self.key)
+            self.code = loaded or _compile(function, self.key, kinds, EntryLibrary)
+        self.is_saved, self.call = bool(loaded), self.code.entry_point
+        self.calls = LAST_COMPARED if loaded else 0
+
+    def save(self) -> None:
+        has_addresses = self.code.library.has_dynamic_globals  # such as that of a very large array
+        if not (self.is_saved or has_addresses):
+            cache.write(self.key, serialize.dumps(self.code._reduce()))
+        self.is_saved = True
+
+    def compare_if_due(self, packed: Packed, name: str, arguments: tuple[Any, ...]) -> None:
+        self.calls += 1
+        if self.calls not in COMPARED:
+            return
+        with global_compiler_lock:  # by which a sweep's timeout knows to stop its clock
+            comparison = Comparison(_compile_method, COMPARED[self.calls])
+            try:
+                packed.unpack()
+                if comparison.play(packed, name, arguments) and not untracked:
+                    self.save()
+            except CompileError:
+                cache.remove(self.key)
+                self.is_saved, self.calls = False, 0
+                raise
 
 
 def call_method(packed: Packed, name: str, arguments: tuple[Any, ...]) -> Any:
     """Run a method of a packed instance, on numbers and arrays."""
     key = packed.layout, name, *map(_type_key, arguments)
-    if key not in _entries:
-        entry = _method_entry(packed.layout, name)
-        kinds = types.intp, *map(numba.typeof, arguments)
-        _entries[key] = _load_or_compile(entry, kinds, f"{packed.layout.name}.{name}")
-    return _entries[key].entry_point(packed.address, arguments)
+    if not (entry := _entries.get(key)):
+        function, label = _method_entry(packed.layout, name), f"{packed.layout.name}.{name}"
+        entry = _entries[key] = Entry(function, label, types.intp, arguments)
+        if not packed.layout.has_users_methods:  # the package's own are compared by its tests
+            entry.calls = LAST_COMPARED
+            entry.save()
+    if entry.calls < LAST_COMPARED:
+        entry.compare_if_due(packed, name, arguments)
+    return entry.call(packed.address, arguments)
 
 
 def call_kernel(function: Any, arguments: tuple[Any, ...]) -> Any:
     key = function, *map(_type_key, arguments)
-    if key not in _entries:
-        inner = Function(function, checked=False)
-        kinds = types.none, *map(numba.typeof, arguments)
-        name = f"{function.__name__}_{function_digest(function)}"
-        _entries[key] = _load_or_compile(lambda _, arguments: inner(*arguments), kinds, name)  # type: ignore[operator]
-    return _entries[key].entry_point(None, arguments)
+    if not (entry := _entries.get(key)):
+        inner: Any = Function(function, checked=False)
+        label = f"{function.__name__}_{function_digest(function)}"
+        entry = _entries[key] = Entry(lambda _, args: inner(*args), label, types.none, arguments)
+        entry.save()
+    return entry.call(None, arguments)
 
 
 def _type_key(value: Any) -> Any:
@@ -64,28 +111,36 @@ def _method_entry(layout: Layout, name: str) -> Callable[..., Any]:
     return lambda address, arguments: method_at(address)(*arguments)
 
 
-@global_compiler_lock
-def _load_or_compile(entry: Any, kinds: tuple[Any, ...], name: str) -> Any:
-    target, args = cpu_target.target_context, (kinds[0], types.Tuple(kinds[1:]))
-    edition = digest(name, args)
-    with suppress(EOFError, pickle.UnpicklingError):  # then it is compiled anew
-        saved = pickle.loads(cache.read(edition) or b"")
-        numba.core.runtime.rtsys.initialize(target)
-        return compiler.CompileResult._rebuild(target, *saved)
+@lru_cache(maxsize=1024)
+def _compile_method(layout: Layout, name: str, kinds: tuple[Any, ...]) -> Any:
+    """One method by itself, to be compared with Python."""
+    key, function = digest(layout.name, name, kinds, "alone"), _method_entry(layout, name)
+    try:
+        return _compile(function, key, (types.intp, types.Tuple(kinds)), TrialLibrary)
+    except CompileError:  # it returns what Python cannot be given, such as a packed instance
+        return None
 
-    entry.__qualname__ = f"entry_{edition}"
+
+def _load(key: str) -> Any:
+    with suppress(EOFError, pickle.UnpicklingError):  # then it is compiled anew
+        saved = pickle.loads(cache.read(key) or b"")
+        numba.core.runtime.rtsys.initialize(cpu_target.target_context)
+        return compiler.CompileResult._rebuild(cpu_target.target_context, *saved)
+    return None
+
+
+def _compile(function: Any, key: str, kinds: tuple[Any, ...], library: type) -> Any:
+    function.__qualname__ = f"entry_{key}"
     with _seldom_collecting():
-        result = compile_function(entry, args, checked=True, entry=True)
+        result = compile_function(function, kinds, True, library)
     for environment in result._find_referenced_environments():  # `print` needs its function's
         result.library.codegen.set_env(environment.env_name, environment)
-    if not result.library.has_dynamic_globals:  # such as a very large array, by its address
-        cache.write(edition, serialize.dumps(result._reduce()))
     return result
 
 
 @contextmanager
 def _seldom_collecting() -> Iterator[None]:
-    """The compiler makes so many objects that the usual looks for garbage slow it by a tenth."""
+    """The compiler makes so many objects that the usual garbage collections slow it by a tenth."""
     usual = gc.get_threshold()
     gc.set_threshold(200_000)
     try:

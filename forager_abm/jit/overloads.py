@@ -1,4 +1,4 @@
-"""Compiled twins of `portable.py`, and of a few calls to NumPy that numba lacks."""
+"""Compiled versions of `portable.py`, and of a few calls to NumPy that numba lacks."""
 # numba matches the arguments of these functions to the letter, so they have no annotations.
 # ruff: noqa: ANN001, ANN002, ANN201, ANN202
 # mypy: allow-untyped-defs

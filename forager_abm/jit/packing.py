@@ -7,8 +7,7 @@ import ctypes
 import struct
 import sys
 from array import array
-from functools import cache, lru_cache
-from importlib import import_module
+from functools import cache, cached_property, lru_cache
 from itertools import chain
 from types import FunctionType
 from typing import Any, NamedTuple
@@ -17,7 +16,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from forager_abm.jit.decorators import is_compiled, is_declaration
-from forager_abm.jit.digest import PACKAGE, contents, digest, function_digest, package_of
+from forager_abm.jit.digest import PACKAGE, digest, function_digest, package_of, value_digest
 
 type Kind = tuple[Any, ...]
 """What an attribute holds: a word such as "float" or "array", then whatever else types it."""
@@ -64,6 +63,21 @@ class Layout:
             formats += [FORMATS.get(part[0], "Q") for part in parts]
         self.struct = struct.Struct("=" + "".join(formats or ["8x"]))
 
+    @cached_property
+    def users_methods(self) -> dict[str, FunctionType]:
+        members = {name: one for base in self.cls.__mro__[::-1] for name, one in vars(base).items()}
+        return {
+            name: one
+            for name, one in members.items()
+            if type(one) is FunctionType and package_of(one) != PACKAGE and name not in self.fields
+        }
+
+    @cached_property
+    def has_users_methods(self) -> bool:
+        """Here, or in any instance that this one holds."""
+        held = [kind[1] for kind, _ in self.fields.values() if kind[0] in ("instance", "instances")]
+        return bool(self.users_methods) or any(one.has_users_methods for one in held)
+
     def __repr__(self) -> str:
         return self.name
 
@@ -78,13 +92,13 @@ class Members(NamedTuple):
 
 
 @lru_cache(maxsize=1024)
-def _members(cls: type, edition: tuple[Any, ...]) -> Members:
-    """`edition` changes when the class is patched."""
+def _members(cls: type, version: tuple[Any, ...]) -> Members:
+    """`version` changes when the class is patched."""
     data, methods = [], []
     for base in reversed(cls.__mro__[:-1]):
         for name, member in vars(base).items():
             function = getattr(member, "fget", None) or getattr(member, "__func__", member)
-            if isinstance(function, FunctionType):
+            if isinstance(function, FunctionType) and not name.startswith("__annotate"):
                 methods.append((base.__name__, name, function))
             elif not (name.startswith(("__", "_abc_")) or is_declaration(name, member)):
                 data += [name] * (not hasattr(member, "__get__"))
@@ -99,21 +113,19 @@ def members_of(cls: type) -> tuple[dict[str, Any], str]:
     """What a class's body holds other than code, and a digest of its methods."""
     members = [vars(base) for base in cls.__mro__[:-1]]
     if package_of(cls) == PACKAGE:
-        edition: Any = map(id, chain.from_iterable(one.values() for one in members))
+        version: Any = map(id, chain.from_iterable(one.values() for one in members))
     else:  # each run has its own copies of a user's data
         items = chain.from_iterable(one.items() for one in members)
-        edition = (member if type(member) is FunctionType else name for name, member in items)
-    names, code, theirs = _members(cls, tuple(edition))
+        version = (member if type(member) is FunctionType else name for name, member in items)
+    names, code, theirs = _members(cls, tuple(version))
     data = {name: getattr(cls, name) for name in names}
-    return data, digest(code, *map(function_digest, theirs)) if theirs else code
+    return data, value_digest(code, *theirs) if theirs else code
 
 
 def class_digest(cls: type) -> str:
     """Changes with anything in the class that could change what it does."""
     data, code = members_of(cls)
-    return (
-        code if package_of(cls) == PACKAGE else digest(code, contents(tuple(data.items()), set()))
-    )
+    return code if package_of(cls) == PACKAGE else value_digest(code, data)
 
 
 def remember_floats(instance: Any) -> None:
@@ -123,7 +135,7 @@ def remember_floats(instance: Any) -> None:
 
 
 @lru_cache(maxsize=4096)
-def _sorted_out(
+def _number_kinds(
     cls: type, names: tuple[str, ...], types: tuple[type, ...]
 ) -> tuple[Any, list[int]]:
     """The kind of each attribute that is a number, and where the others are, the last first."""
@@ -139,14 +151,12 @@ class Packed:
     """An instance and all that it holds, packed. `unpack` copies back the numbers that changed."""
 
     def __init__(self, instance: Any) -> None:
+        self.instance = instance
         self._classes: dict[type, tuple[dict[str, Any], str]] = {}
         self._seen: dict[int, tuple[Kind, int]] = {}
         self._structs: list[tuple[Any, Layout, array[int], array[int]]] = []
         self._kept: list[Any] = []  # all that the structs point to
         (_, self.layout), self.address = self._pack_instance(instance)
-
-    def call(self, method: str, arguments: tuple[Any, ...]) -> Any:
-        return _machine_code().call_method(self, method, arguments)
 
     def unpack(self) -> None:
         for instance, layout, memory, before in self._structs:
@@ -167,7 +177,7 @@ class Packed:
         data, code = self._classes[cls]
         attributes = data | vars(instance)
         names, words = tuple(attributes), list(attributes.values())
-        numbers, others = _sorted_out(cls, names, tuple(map(type, words)))
+        numbers, others = _number_kinds(cls, names, tuple(map(type, words)))
         kinds = list(numbers)
         for index in others:
             kinds[index], word = self._pack(words[index])
@@ -222,12 +232,6 @@ def _is_pcg64_as_expected() -> bool:
     place = pointer(pointer(_bitgen_address(bits)).value or 0).value or 0
     numbers = [bits.state["state"][name].to_bytes(16, sys.byteorder) for name in ("state", "inc")]
     return ctypes.string_at(place, 32) == b"".join(numbers)
-
-
-@cache
-def _machine_code() -> Any:
-    """numba takes a while to import, and a run of plain Python does without."""
-    return import_module("forager_abm.jit.machine_code")
 
 
 def _is_text(value: Any) -> bool:

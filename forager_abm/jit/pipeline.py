@@ -1,7 +1,7 @@
 """numba's compiler, with a few passes of ours: plain functions, `super()`, `hasattr`, checks."""
 
 import traceback
-from functools import lru_cache
+from dataclasses import dataclass
 from types import FunctionType, ModuleType
 from typing import Any
 
@@ -13,13 +13,29 @@ from numba.core.ir_utils import build_definitions, get_definition, guard
 from numba.core.registry import cpu_target
 
 from forager_abm.jit import checks, overloads
-from forager_abm.jit.digest import function_digest, is_plain_function, package_of
-from forager_abm.jit.instances import SUPER, Function, Instance, type_of
+from forager_abm.jit.digest import (
+    PACKAGE,
+    covers,
+    function_digest,
+    globals_of,
+    is_known_module,
+    is_plain_function,
+    package_of,
+)
+from forager_abm.jit.instances import SUPER, Instance, type_of
 from forager_abm.jit.lowering import CheckingLower
 from forager_abm.jit.messages import refusal, translated
-from forager_abm.jit.temporaries import EntryLibrary
 
 NUMBAS_OWN_FAULTS = (AttributeError, AssertionError, KeyError, NotImplementedError)
+untracked: list[Any] = []  # what the compiler has frozen, though no digest would notice its change
+
+
+@dataclass(frozen=True)
+class PlainFunction:
+    """Stands for a function that numba has no version of. `functions.py` gives it a type."""
+
+    function: FunctionType
+    checked: bool
 
 
 def _trace_super(self: Any, state: Any, instruction: Any) -> None:
@@ -79,12 +95,18 @@ class Resolve(Pass):
             found = getattr(module, value.attr, None) if isinstance(module, ModuleType) else None
             if module is np:
                 found = overloads.STAND_INS.get(value.attr, found)
+            if isinstance(module, ModuleType) and not is_known_module(module):
+                _note_if_untracked(found)
             if is_plain_function(found) or isinstance(found, ModuleType):
                 return ir.Global(value.attr, found, value.loc)
         elif operation == "call" and constant(value.func) is hasattr:
             kind = _type_ahead(value.args[0], state)
             if isinstance(kind, Instance):
                 return ir.Const(kind.has(source(value.args[1]).value), value.loc)
+        elif operation == "call" and constant(value.func) is not isinstance:
+            for argument in (*value.args, *dict(value.kws).values()):
+                if constant(argument) is bool:  # as a dtype, numba knows only NumPy's
+                    source(argument).value = np.bool_
         return value
 
     def _constant(self, value: Any, state: Any) -> Any:
@@ -93,11 +115,13 @@ class Resolve(Pass):
         checks.check_constant(value.value, value.loc)
         if value.value is super or value.name == "__class__":
             return ir.Const(None, value.loc)
+        if not checks.is_ours(state.func_id.func):
+            _note_if_untracked(value.value)
         if not is_plain_function(function := value.value) or _is_overloaded(function):
             return value
         checked = bool(state.flags.boundscheck) and not hasattr(function, "kernel")
         function = getattr(function, "kernel", function)
-        return ir.Global(value.name, Function(function, checked), value.loc)
+        return ir.Global(value.name, PlainFunction(function, checked), value.loc)
 
 
 def _type_ahead(variable: Any, state: Any) -> Any:
@@ -111,6 +135,12 @@ def _type_ahead(variable: Any, state: Any) -> Any:
     if isinstance(owner, Instance) and (field := owner.layout.fields.get(source.attr)):
         return type_of(field.kind)
     return getattr(owner, "dtype", None) if source.op == "getitem" else None
+
+
+def _note_if_untracked(value: Any) -> None:
+    is_theirs = is_plain_function(value) and package_of(value) != PACKAGE
+    if value is not ir.UNDEFINED and (not covers(value) or (is_theirs and _is_overloaded(value))):
+        untracked.append(value)
 
 
 def _is_overloaded(function: FunctionType) -> bool:
@@ -148,37 +178,43 @@ class Pipeline(compiler.CompilerBase):
         return [passes]
 
 
-class Unoptimised(JITCodeLibrary):
-    """Code that only gets inlined. Optimising it here and in each caller would take seconds."""
+class TrialLibrary(JITCodeLibrary):
+    """Code that runs only to be compared with Python, so it is not worth optimising."""
 
     def _optimize_final_module(self) -> None:
         pass
+
+
+class LinkedLibrary(TrialLibrary):
+    """Code that only gets inlined. Optimising it here and in each caller would take seconds."""
 
     def _finalize_final_module(self) -> None:
         self._finalized = True
 
 
-def compile_function(function: Any, args: Any, checked: bool, entry: bool) -> Any:
-    """numba's result for an entry point that Python calls, or for code to link into one."""
-    flags = compiler.Flags()
+def compile_function(function: Any, args: Any, checked: bool, kind: type) -> Any:
+    """numba's result, in a library of this kind. Python can call any but a `LinkedLibrary`."""
+    flags, entry = compiler.Flags(), kind is not LinkedLibrary
     flags.nrt = flags.no_cfunc_wrapper = True
     flags.boundscheck, flags.error_model = checked, "python" if checked else "numpy"
     flags.release_gil = entry
     flags.forceinline = flags.no_compile = flags.no_cpython_wrapper = not entry
     typing, target = cpu_target.typing_context, cpu_target.target_context
-    library = (EntryLibrary if entry else Unoptimised)(target.codegen(), function.__name__)
+    library = kind(target.codegen(), function.__name__)
     library.enable_object_caching()
     checks.check_bytecode(function)
+    tracked_until = len(untracked)
     try:
         return compiler.compile_extra(
             typing, target, _renamed(function), args, None, flags, {}, library, Pipeline
         )
     except (errors.NumbaError, errors.UnsupportedBytecodeError, *NUMBAS_OWN_FAULTS) as error:
-        place = _place_of(error) or ir.Loc.from_function_id(_identity(function))
+        del untracked[tracked_until:]
+        place = _place_of_error(error) or place_of(function)
         raise refusal(place, translated(error)) from None
 
 
-def _place_of(error: Exception) -> Any:
+def _place_of_error(error: Exception) -> Any:
     """The line that numba names, or else the one whose types it was working out."""
     frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
     typing = [
@@ -187,34 +223,14 @@ def _place_of(error: Exception) -> Any:
     return getattr(error, "loc", None) or (typing[-1] if typing else None)
 
 
-def _identity(function: Any) -> Any:
-    return compiler.bytecode.FunctionIdentity.from_function(function)
+def place_of(function: FunctionType) -> Any:
+    return ir.Loc(function.__code__.co_filename, function.__code__.co_firstlineno)
 
 
 def _renamed(function: Any) -> FunctionType:
     """A copy with a symbol of its own. It is of this module, as a worker may lack the user's."""
-    code, namespace = function.__code__, function.__globals__
-    twin = FunctionType(code, namespace, None, function.__defaults__, function.__closure__)
-    twin.__qualname__ = f"{function.__qualname__}_{function_digest(function)}"
-    twin.__module__ = __name__
-    return twin
-
-
-def compile_for_linking(function: FunctionType, args: Any, checked: bool) -> Any:
-    edition = None if package_of(function) == "forager_abm" else function_digest(function)
-    return _compile_once(function, edition, args, checked)
-
-
-@lru_cache(maxsize=4096)
-def _compile_once(function: FunctionType, edition: str | None, args: Any, checked: bool) -> Any:
-    if (function, args) in _under_way:
-        place = ir.Loc.from_function_id(_identity(function))
-        raise refusal(place, f"{function.__name__} calls itself. Write it as a loop")
-    _under_way.add((function, args))
-    try:
-        return compile_function(function, args, checked, entry=False)
-    finally:
-        _under_way.remove((function, args))
-
-
-_under_way: set[Any] = set()
+    code, namespace = function.__code__, function.__globals__ | globals_of(function)
+    renamed = FunctionType(code, namespace, None, function.__defaults__, function.__closure__)
+    renamed.__qualname__ = f"{function.__qualname__}_{function_digest(function)}"
+    renamed.__module__ = __name__
+    return renamed

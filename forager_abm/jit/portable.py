@@ -1,4 +1,4 @@
-"""The few things that Python and compiled code must do differently. `twins.py` has their twins."""
+"""What Python and compiled code must do differently. `overloads.py` has the compiled versions."""
 
 from typing import Any
 

@@ -2,6 +2,7 @@
 
 numba allocates them in C, and counts their references atomically. No array made inside a call is
 seen by another thread, so these plain versions do as well, and LLVM can see through them.
+Without this, a step of `examples/corridor.py` takes five times as long.
 """
 
 import re

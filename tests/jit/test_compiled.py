@@ -39,12 +39,10 @@ def model_with(tmp_path, line):
         ("self.q = self.q * 0.5", "self.q[:] = ..."),
         ("self.q[0, 0] = np.random.random()", "Use setup.rng"),
         ("self.q[0, 0] = random.random()", "Use setup.rng"),
-        ("self.q[0, 0] = (self.total + 2) ** -1", "base as a float"),
         ("self.q[observation.state / 2, 0] = 1", "int(...)"),
         ("observation.features[0] = 1", "read-only"),
         ("self.q[0, 0] = np.polyfit(self.q[0], self.q[1], 1)[0]", "polyfit"),
-        ("self.total = (self.total > 0) + (self.total > 1)", "Use int(...)"),
-        ("self.q[1:] += self.q[:-1]", ".copy()"),
+        ("self.q[0, 0] = self.rng.normal(0.0, -1.0)", "raises ValueError: scale < 0"),
         ("counts = np.zeros(2, np.int64); counts += 0.5", "make it with 0.0"),
         ("self.act()", "called wrongly"),
     ],
@@ -62,6 +60,8 @@ def test_what_cannot_be_compiled_names_the_file_the_line_and_the_cure(tmp_path, 
     [
         ("self.q[self.total - 101, self.total] = 1", "IndexError"),
         ("self.total = 1 // self.total", "ZeroDivisionError"),
+        ("self.q[0, 0] = (self.total + 2) ** -1", "ValueError.*base as a float"),
+        ("self.q[0, 1:3] = self.q[1]", "ValueError.*shape"),
     ],
 )
 def test_a_fault_at_full_speed_is_caught_and_located(tmp_path, line, error):
