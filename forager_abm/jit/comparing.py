@@ -10,7 +10,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stdout, suppress
 from functools import partial
-from traceback import extract_tb
+from traceback import walk_tb
 from types import FunctionType
 from typing import Any
 
@@ -220,7 +220,7 @@ def _refusal(call: Call, python: Values, compiled: Values, differences: Values) 
 
 
 def _missed(call: Call, error: Exception) -> CompileError:
-    frames = extract_tb(error.__traceback__)
-    line = [frame.lineno for frame in frames if frame.filename == call.code.co_filename][-1]
+    file = call.code.co_filename
+    lines = [line for at, line in walk_tb(error.__traceback__) if at.f_code.co_filename == file]
     problem = f"in Python, {call} raises {type(error).__name__}: {error}. Compiled, it would go on"
-    return refusal(ir.Loc(call.code.co_filename, line), problem)
+    return refusal(ir.Loc(file, lines[-1]), problem)

@@ -63,9 +63,7 @@ class Function(types.Callable):
 
     def compile(self, args: Any) -> Any:
         first = (self.bound,) if self.bound else ()
-        is_ours = package_of(self.function) == PACKAGE
-        version = None if is_ours else function_digest(self.function)
-        return _compile_once(self.function, version, (*first, *args), self.checked)
+        return compile_for_linking(self.function, (*first, *args), self.checked)
 
     def emit_call(self, context: Any, builder: Any, address: Any, kinds: Any, values: Any) -> Any:
         result = self.compile(kinds)
@@ -120,6 +118,11 @@ def _get(context: Any, builder: Any, instance: Instance, address: Any, name: str
     if isinstance(member := instance.member(name), property):
         return Function(member.fget, True, instance).emit_call(context, builder, address, (), [])
     return address  # a method is its instance
+
+
+def compile_for_linking(function: FunctionType, args: Any, checked: bool) -> Any:
+    version = None if package_of(function) == PACKAGE else function_digest(function)
+    return _compile_once(function, version, args, checked)
 
 
 @lru_cache(maxsize=4096)

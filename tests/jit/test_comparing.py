@@ -134,7 +134,7 @@ def test_the_work_is_bounded_held_under_the_compilers_lock_and_spared_by_the_cac
 
     locks = None
     monkeypatch.setattr(comparing.Comparison, "_call", noting)
-    monkeypatch.setattr(machine_code, "COMPARED", {1: 3000})
+    monkeypatch.setattr(machine_code, "COMPARED", {1: 12_000})
     assert start() == 1000
     assert 10 < len(calls) < 300 and all(calls)
     calls.clear()
