@@ -16,7 +16,7 @@ import numpy as np
 
 from examples import wolf_sheep
 from forager_abm import Learner, names
-from forager_abm.core.offers import needs_of
+from forager_abm.core.contract import needs_of
 
 AGENTS, ACTIONS, FEATURES, DECISIONS, ROUNDS = 50, 5, 26, 20_000, 5
 

@@ -5,15 +5,14 @@ import warnings
 from annotationlib import Format
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from forager_abm import names
+from forager_abm import names, results
+from forager_abm.core.contract import is_continuous
 from forager_abm.core.draws import stream
-from forager_abm.core.offers import is_continuous
 from forager_abm.core.picture import Picture
-from forager_abm.engine import results
 from forager_abm.engine.environment import Environment
 from forager_abm.engine.making import make_environment
 from forager_abm.engine.run import Run
@@ -113,7 +112,7 @@ def _check_signatures(cls: type, role: str) -> None:
 
 def _walk_through(params: RunParams) -> None:
     """Step the world itself at random, and look at all that it gives."""
-    dice, foragers = stream(0, 1), params.foragers
+    foragers = params.foragers
     with Guard(params.world_class, (), 0):
         env = make_environment(params, stream(0, 0), foragers)
         world, table = env.world, _table_of(params)
@@ -123,13 +122,14 @@ def _walk_through(params: RunParams) -> None:
                 f"self.{name} hides the method {name}: rename it",
             )
         size = np.shape(world.features(0)) if hasattr(world, "features") else None
-        starts = []
+        starts, players = [], _RandomPlayers(env, stream(0, 1), table, size)
+        env.world = _Inspected(world)
         for _ in range(5 * EPISODES):
             env.reset()
             starts.append(str(_senses(env, size)))
             _require(not env.is_over(), "an episode is over as it begins: does reset undo all?")
             while not env.is_over():
-                _try_a_step(env, dice, table, size)
+                env.step(players, _senses(env, size))
         fresh = {
             str(_senses(make_environment(params, stream(n, 0), foragers), size)) for n in range(8)
         }
@@ -171,18 +171,23 @@ def _senses(env: Environment, size: tuple[int, ...] | None) -> list[Any]:
     return seen
 
 
-def _try_a_step(env: Environment, dice: np.random.Generator, table: Any, size: Any) -> None:
-    foragers, before = len(env.active), _senses(env, size)
-    env.begin_step()
-    for forager in np.flatnonzero(~env.terminated).tolist():
-        is_vector = env.actions.ndim > 1
-        env.choose(
-            forager,
-            dice.uniform(-1, 1, env.action_count) if is_vector else dice.integers(env.action_count),
-        )
-    chosen = env.actions.copy()
-    outcome = env.world.step(env.actions)
-    _require(np.array_equal(chosen, env.actions), "step changes `actions`: work on a copy")
+class _Inspected:
+    """Stands in for a world, and checks what its `step` does."""
+
+    def __init__(self, world: Any) -> None:
+        self.world = world
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.world, name)
+
+    def step(self, actions: np.ndarray) -> Any:
+        chosen, outcome = actions.copy(), self.world.step(actions)
+        _require(np.array_equal(chosen, actions), "step changes `actions`: work on a copy")
+        _check_outcome(outcome, len(actions))
+        return outcome
+
+
+def _check_outcome(outcome: Any, foragers: int) -> None:
     is_pair = isinstance(outcome, tuple) and len(outcome) == 2
     _require(is_pair, f"step must return rewards, terminated, not {outcome!r:.80}")
     for name, part, kinds in zip(("rewards", "terminated"), outcome, ("iuf", "b"), strict=True):
@@ -194,13 +199,28 @@ def _try_a_step(env: Environment, dice: np.random.Generator, table: Any, size: A
             is_sound and np.isfinite(part).all(),
             f"step's {name} must be {wanted}, not {part!r:.80}",
         )
-    env.record(*outcome)
-    after = _senses(env, size)
-    if table is not None:
-        at, seen = (
-            (before[0], chosen[0]),
-            (int(after[0]), float(outcome[0][0]), bool(outcome[1][0])),
-        )
+
+
+class _RandomPlayers(NamedTuple):
+    """They act at random, and compare each step with the world's `outcomes`."""
+
+    env: Environment
+    rng: np.random.Generator
+    table: TransitionTable | None
+    size: tuple[int, ...] | None
+
+    def choose_actions(self, before: list[Any]) -> None:
+        env, rng, count = self.env, self.rng, self.env.action_count
+        for forager in np.flatnonzero(~env.terminated).tolist():
+            is_vector = env.actions.ndim > 1
+            env.choose(forager, rng.uniform(-1, 1, count) if is_vector else rng.integers(count))
+
+    def take_outcomes(self, before: list[Any]) -> None:
+        env, table, after = self.env, self.table, _senses(self.env, self.size)
+        if table is None:
+            return
+        at = before[0], env.actions[0]
+        seen = int(after[0]), float(env.rewards[0]), bool(env.terminated[0])
         fits = (table.successors[at] == seen[0]) & np.isclose(table.rewards[at], seen[1])
         _require(
             (fits & (table.terminated[at] == seen[2]) & (table.probs[at] > 0)).any(),

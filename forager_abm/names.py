@@ -1,5 +1,7 @@
-"""The table of built-in names. Nothing else outside a world's folder names that world."""
+"""The table of built-in names, and where the code for each one is."""
 
+from collections.abc import Iterable, Mapping
+from difflib import get_close_matches
 from functools import cache
 from pkgutil import resolve_name
 from typing import Any
@@ -9,6 +11,18 @@ WORLDS = {
     "patches": "worlds.patches:Patches",
     "arena": "worlds.arena:Arena",
     "commons": "worlds.commons:Commons",
+}
+MODELS = {
+    "grid": "models.grid:GridModel",
+    "patches": "models.patches:PatchModel",
+    "arena": "models.arena:ArenaModel",
+    "commons": "models.commons:CommonsModel",
+}
+PAGES = {
+    "grid": "ui.worlds.grid:GridView",
+    "patches": "ui.worlds.patches:PatchView",
+    "arena": "ui.worlds.arena:ArenaView",
+    "commons": "ui.worlds.commons:CommonsView",
 }
 DEFAULT_WORLD, DEFAULT_WORLD_TO_TRAIN = "grid", "patches"
 
@@ -28,7 +42,11 @@ BRAINS = {
     "random": "brains.random_choice:RandomChoice",
     "optimal": "brains.optimal:Optimal",
 }
-"""For any world that has what they need. A world's own are in its `brains`."""
+"""For any world that has what they need."""
+BASELINES = {
+    "patches": {"bayes": "worlds.patches.bayes:Bayes", "oracle": "worlds.patches.oracle:Oracle"},
+}
+"""Brains for one world only."""
 
 CHECKPOINTS = {
     "best": "worlds/patches/checkpoints/best",
@@ -47,15 +65,22 @@ CHECKPOINTS = {
     "four-recurrent": "worlds/commons/checkpoints/four-recurrent",
 }
 
+USUAL_CHECKPOINTS = {
+    "grid": "grid",
+    "patches": "best",
+    "arena": "one-in-gama",
+    "commons": "four-selfish",
+}
+
 EXPORTS = {
     "Arena": WORLDS["arena"],
-    "ArenaModel": "models.arena:ArenaModel",
+    "ArenaModel": MODELS["arena"],
     "Commons": WORLDS["commons"],
-    "CommonsModel": "models.commons:CommonsModel",
+    "CommonsModel": MODELS["commons"],
     "Grid": WORLDS["grid"],
-    "GridModel": "models.grid:GridModel",
+    "GridModel": MODELS["grid"],
     "Patches": WORLDS["patches"],
-    "PatchModel": "models.patches:PatchModel",
+    "PatchModel": MODELS["patches"],
     "Study": "analysis.study:Study",
     "analyze": "analysis.report:analyze",
 }
@@ -70,3 +95,21 @@ COMMANDS = {
 def load(entry: str) -> Any:
     """What an entry of these tables stands for."""
     return resolve_name(f"forager_abm.{entry}")
+
+
+def world_name(world: type) -> str:
+    """A built-in world's name, or else its class's."""
+    entry = f"{world.__module__.removeprefix('forager_abm.').rpartition('.')[0]}:{world.__name__}"
+    return next((name for name in WORLDS if WORLDS[name] == entry), world.__name__)
+
+
+def entry_for[T](world: type, table: Mapping[str, T]) -> T | None:
+    """What a table has for a built-in world, or for the one that this is a subclass of."""
+    bases = (base for base in world.__mro__ if base.__module__.startswith("forager_abm."))
+    return next((table[name] for name in map(world_name, bases) if name in table), None)
+
+
+def did_you_mean(word: str, choices: Iterable[str]) -> str:
+    """A hint to end a message with, if `word` looks like a slip of the hand."""
+    close = get_close_matches(word.lower(), list(choices), n=1)
+    return f" (did you mean {close[0]}?)" if close else ""

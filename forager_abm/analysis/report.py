@@ -10,8 +10,9 @@ from forager_abm.analysis import drawing
 from forager_abm.analysis.params import AnalysisParams
 from forager_abm.analysis.study import Study
 from forager_abm.files import PathLike, refuse_to_overwrite, write_text
-from forager_abm.params.declaring import Seed, document
+from forager_abm.params.declaring import document
 from forager_abm.plots.style import figure
+from forager_abm.usercode.seeding import Seed
 
 # Each is a method of `Study`, a function of `drawing`, a section of the page, and three files.
 ANALYSES = (

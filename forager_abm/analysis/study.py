@@ -16,8 +16,9 @@ from forager_abm.core.draws import stream
 from forager_abm.engine.run import Run
 from forager_abm.intervals import Estimate, estimate
 from forager_abm.params.composing import CheckpointWarning, listed_brains, run_params
-from forager_abm.params.declaring import Seed, choose_seed, document
+from forager_abm.params.declaring import document
 from forager_abm.usercode.loading import label_of
+from forager_abm.usercode.seeding import Seed, choose_seed
 from forager_abm.worlds.patches.params import PatchTask
 from forager_abm.worlds.patches.recording import Trace, record_last
 from forager_abm.worlds.patches.rules import Patches

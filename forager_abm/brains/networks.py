@@ -5,9 +5,8 @@ from typing import Any
 import numpy as np
 
 from forager_abm.brains.policy import Policy, encode
-from forager_abm.core.contract import BrainSetup, Observation
+from forager_abm.core.contract import BrainSetup, Observation, is_continuous
 from forager_abm.core.draws import weighted
-from forager_abm.core.offers import is_continuous
 from forager_abm.jit import compiled
 
 

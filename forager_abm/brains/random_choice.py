@@ -4,9 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from forager_abm.core.contract import BrainSetup, Observation
+from forager_abm.core.contract import BrainSetup, Observation, is_continuous
 from forager_abm.core.draws import below
-from forager_abm.core.offers import is_continuous
 from forager_abm.jit import compiled
 
 

@@ -7,8 +7,7 @@ from pydantic import Field
 
 from forager_abm.brains.choosing import greedy
 from forager_abm.brains.value_based import ValueBrain
-from forager_abm.core.contract import BrainSetup, Observation, Transition
-from forager_abm.core.offers import is_shared
+from forager_abm.core.contract import BrainSetup, Observation, Transition, is_shared
 from forager_abm.jit import compiled
 from forager_abm.params.declaring import Control
 

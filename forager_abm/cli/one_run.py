@@ -9,9 +9,9 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from forager_abm import names
-from forager_abm.core.offers import has_transitions
-from forager_abm.engine import interrupts, results
+from forager_abm import names, results
+from forager_abm.core.contract import has_transitions
+from forager_abm.engine import interrupts
 from forager_abm.engine.run import Run
 from forager_abm.engine.saving import table_checkpoint
 from forager_abm.files import (
@@ -23,6 +23,7 @@ from forager_abm.files import (
     write_text,
 )
 from forager_abm.params.composing import run_params
+from forager_abm.solver.optimum import solution_if_any
 from forager_abm.usercode.loading import label_of
 
 RECORD_VERSION = 1
@@ -51,8 +52,6 @@ def carry_out(
 ) -> None:
     params = run_params(world, **given)
     _check(to)
-    for name, why in params.likely_unused(given).items():
-        print(f"--{name.replace('_', '-')} has no effect: {why}", file=sys.stderr)
     solving = params.is_quick_to_solve(params.episodes)
     with ExitStack() as claims:
         if to.csv:
@@ -60,7 +59,8 @@ def carry_out(
             refuse_to_overwrite(beside(to.csv, ".record.json"), to.force or _is_orphan(to.csv))
         for file in filter(None, (to.picture, to.movie, to.steps)):
             claims.enter_context(sole_writer(file, to.force))
-        run = Run(params, seed, judged=solving)
+        run = Run(params, seed, solution_if_any(params) if solving else None)
+        given = _point_out_unused(run, given)
         if to.brain and run.table(0) is None:
             raise ValueError(f"--save-brain saves a tabular brain, not {run.brain_name(0)}")
         if to.brain:
@@ -78,6 +78,7 @@ def carry_out(
             names.load("plots.policy:save_picture")(run, to.picture)
     if closed:
         raise closed
+    _point_out_unused(run, given)
     for figures in results.summary(run, solving):
         forager = figures.pop("forager")
         shown = (f"{name} {value:.6g}" for name, value in figures.items() if value is not None)
@@ -86,6 +87,14 @@ def carry_out(
         print(
             "The optimum would take longer than this run: forager solve finds it", file=sys.stderr
         )
+
+
+def _point_out_unused(run: Run, given: dict[str, Any]) -> dict[str, Any]:
+    """Gives back the flags that may matter."""
+    unused = run.unused_parameters() if given else {}
+    for name in filter(unused.get, given):
+        print(f"--{name.replace('_', '-')} has no effect: {unused[name]}", file=sys.stderr)
+    return {name: value for name, value in given.items() if name not in unused}
 
 
 def _check(to: Outputs) -> None:

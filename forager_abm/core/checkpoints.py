@@ -5,6 +5,7 @@ single atomic replacement saves everything, and a checksum covers it all.
 """
 
 import json
+import os
 import zlib
 from dataclasses import dataclass, field, replace
 from functools import cache
@@ -12,13 +13,10 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import safetensors
-import safetensors.numpy
 
 from forager_abm import names
 from forager_abm.files import PathLike, atomically, write_text
-from forager_abm.params.declaring import Loaded, checkpoint_name
-from forager_abm.usercode.loading import world_name
+from forager_abm.names import world_name
 
 FORMAT_VERSION = 1
 BRAIN_FILE, SETTINGS_FILE = "brain.safetensors", "settings.json"
@@ -28,7 +26,7 @@ MAX_BYTES = 4_000_000_000
 
 
 @dataclass(frozen=True, eq=False)
-class Checkpoint(Loaded):
+class Checkpoint:
     world: str
     brain: str  # the name of the brain that it is from
     settings: dict[str, Any]
@@ -46,6 +44,8 @@ class Checkpoint(Loaded):
         return _checksum(json.dumps(self.settings), self.arrays)
 
     def save(self, folder: PathLike) -> None:
+        import safetensors.numpy
+
         header = {"format_version": FORMAT_VERSION, "world": self.world, "brain": self.brain}
         text = json.dumps(header | self.settings, indent=2) + "\n"
         arrays = {name: np.ascontiguousarray(array) for name, array in self.arrays.items()}
@@ -53,6 +53,14 @@ class Checkpoint(Loaded):
         with atomically(Path(folder) / BRAIN_FILE) as scratch:
             scratch.write_bytes(safetensors.numpy.save(arrays, {"forager_abm": sealed}))
         write_text(Path(folder) / SETTINGS_FILE, text)
+
+
+def checkpoint_name(given: Any) -> Any:
+    if isinstance(given, os.PathLike):  # a path is never the name of a shipped checkpoint
+        return os.path.join(".", given)  # noqa: PTH118
+    if given is None or isinstance(given, str | Checkpoint):
+        return given
+    raise ValueError(f"give a folder or a shipped checkpoint's name, not {given!r:.80}")
 
 
 @cache
@@ -96,6 +104,8 @@ def load_checkpoint(name: PathLike | Checkpoint, world: type) -> Checkpoint:
 
 
 def read_checkpoint(name: PathLike) -> Checkpoint:
+    import safetensors
+
     path = _find(name)
     if path.stat().st_size > MAX_BYTES:
         raise ValueError(f"checkpoint {name} is past the limit of {MAX_BYTES:,} bytes")

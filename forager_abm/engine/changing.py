@@ -1,24 +1,27 @@
 """Changing a run's parameters while it is under way. The foragers keep what they have learnt.
 
-A world or brain may have worked anything out from a parameter in its `__init__`. To see what, one
-is made with the old values and one with the new. Where those two differ, the living one follows.
+A world or brain may have worked anything out from a parameter in its `__init__`. If it read one
+that changes, two spare instances are made: one with the old values, and one with the new. Where
+those two differ, the living one follows.
 """
 
+import io
 import pickle
+import sys
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from forager_abm.core.contract import BrainSetup, Settings, WorldSetup
+from forager_abm.core.contract import BrainSetup, Settings, WorldSetup, is_built_in
 from forager_abm.core.draws import stream
-from forager_abm.engine.making import brain_setup, instance_of, make_environment
-from forager_abm.engine.run import Run
+from forager_abm.engine.making import WatchedSettings, instance_of, make_environment
+from forager_abm.engine.run import Run, guarded
 from forager_abm.engine.team import distinct
 from forager_abm.jit import is_compiled
-from forager_abm.params.keywords import keywords_of
 from forager_abm.params.runs import RunParams
+from forager_abm.usercode.copying import Snapshot
 from forager_abm.usercode.guard import Guard
 
 type Edit = Callable[[], None]
@@ -26,6 +29,7 @@ type Edit = Callable[[], None]
 SHARED = (Settings, WorldSetup, BrainSetup, np.random.Generator)
 
 
+@guarded
 def change(run: Run, **changes: Any) -> None:
     """Make all of these changes, or raise and make none."""
     if fixed := changes.keys() & {"brain", "checkpoint"}:
@@ -36,17 +40,19 @@ def change(run: Run, **changes: Any) -> None:
     changed = {name for name, value in params if not _same(value, before[name])}
     _check(run, params, changed)
     edits = list(_edits(run, params, changed, changes.keys() | changed))
+    run.optimum_moved |= is_edited(run)
     run.params = params
-    run.settings.follow(params)
+    for settings in (run.settings, *run.kept_settings):
+        settings.follow(params)
     for edit in edits:
         edit()
+    run.note_task()
     run.env.max_steps = params.max_steps_per_episode
     run.optimum_moved |= bool(run.cycles and changed & {"gamma", *params.task_names})
-    run.cycle.judge = run.judge_by(None)
+    run.cycle.optimality = run.optimality_check(None)
     if "episodes" in changed:
         if run.finished:  # back to training, perhaps from the middle of a test
-            with run.guard:
-                run.end_test()
+            run.end_test()
         rows = np.zeros((params.episodes, params.foragers), run.rows.dtype)
         rows[: run.episodes_done] = run.rows
         run.cycle.rows = rows
@@ -54,12 +60,7 @@ def change(run: Run, **changes: Any) -> None:
 
 def is_edited(run: Run) -> bool:
     """Whether a parameter was set on the world itself, behind the run's back."""
-    names = [name for name in run.params.task_names if name in getattr(run.world, "__dict__", ())]
-    if all(_same(getattr(run.world, name), getattr(run.params, name)) for name in names):
-        return False
-    fresh = _twins(run.params, run.seed)[0][run.params.world_class]
-    with run.guard:
-        return not all(_same(getattr(run.world, name), getattr(fresh, name)) for name in names)
+    return not all(_same(getattr(run.world, name), was) for name, was in run.task_as_made.items())
 
 
 def _cannot(names: Any, why: str = "") -> ValueError:
@@ -76,44 +77,66 @@ def _check(run: Run, params: RunParams, changed: set[str]) -> None:
         raise _cannot(changed & set(params.task_names), f" from {run.params.table_layout()}")
 
 
-class Watched(Settings):
-    """Notes which parameters are read."""
-
-    def __init__(self, params: RunParams) -> None:
-        vars(self).update(_read=set(), _plain=Settings(params))
-
-    def __getattr__(self, name: str) -> Any:
-        self._read.add(name)
-        return getattr(self._plain, name)
-
-
 def _edits(run: Run, params: RunParams, changed: set[str], touched: set[str]) -> Iterator[Edit]:
-    (old, reads), (new, _) = (_twins(one, run.seed) for one in (run.params, params))
-    with run.guard:  # the twins had class data of their own
-        worlds = [twins[params.world_class] for twins in (old, new)]
+    things = _affected(run, touched)
+    classes = dict.fromkeys(map(type, things))
+    (old, read), (new, _) = (_spares(run, one, classes) for one in (run.params, params))
+    worlds = [spares.get(params.world_class, run.world) for spares in (old, new)]
     for name in ("states", "actions"):
         if getattr(worlds[0], name, None) != getattr(worlds[1], name, None):
             raise _cannot(changed, f", as the {name} would change")
+    for thing in things:
+        cls = type(thing)
+        causes = _among(changed, read[cls])
+        yield from follow_change(thing, old[cls], new[cls], params, causes, touched, worlds)
+
+
+def _among(names: set[str], read: set[str]) -> set[str]:
+    """A class that has read `checked`, the whole set of parameters, may have read any."""
+    return names if "checked" in read else names & read
+
+
+def _affected(run: Run, touched: set[str]) -> list[Any]:
+    """Ours, and those of a user's whose `__init__` has read one of these parameters."""
+    things = []
     for thing in (run.world, *distinct(run.brains)):
-        cls: Any = type(thing)
-        causes = changed if "checked" in reads[cls] else changed & {*reads[cls], *keywords_of(cls)}
-        yield from _follow(thing, old[cls], new[cls], params, causes, touched, worlds)
+        if is_built_in(cls := type(thing)):
+            things.append(thing)
+        elif causes := _among(touched, run.read_at_first[cls]):
+            if _holds_an_open_file(thing, run):
+                why = f", as {cls.__name__}'s __init__ would run again, and it holds an open file"
+                raise _cannot(causes, why)
+            things.append(thing)
+    return things
 
 
-def _twins(params: RunParams, seed: int) -> tuple[dict[type, Any], dict[type, set[str]]]:
-    """The world and each kind of brain as a run would begin, and the parameters that each read."""
-    settings = {cls: Watched(params) for cls in (params.world_class, *params.brain_classes)}
-    with Guard(params.world_class, params.brain_classes, seed):
-        env = make_environment(
-            params, stream(seed, 0), params.foragers, settings[params.world_class]
-        )
-        made = {params.world_class: env.world}
+def _holds_an_open_file(thing: Any, run: Run) -> bool:
+    others = {id(one): one for one in (run.params, run.world) if one is not thing}
+    snapshot = Snapshot(others.values())
+    snapshot.add(thing)
+    files = (one for one in snapshot.met if isinstance(one, io.IOBase))
+    return any(not file.closed and file not in (sys.stdout, sys.stderr) for file in files)
+
+
+def _spares(
+    run: Run, params: RunParams, classes: dict[type, None]
+) -> tuple[dict[type, Any], dict[type, set[str]]]:
+    """An instance of each class, as a run would begin with it, and the parameters that it read."""
+    read, made, env = {cls: set[str]() for cls in classes}, {}, run.env
+    with Guard(params.world_class, params.brain_classes, run.seed):
+        if (world := params.world_class) in classes:
+            settings = WatchedSettings(params, read[world])
+            env = make_environment(params, stream(run.seed, 0), params.foragers, settings)
+            made[world] = env.world
         for number, cls in enumerate(params.brain_classes, start=1):
-            made[cls] = instance_of(cls, brain_setup(env, settings[cls], stream(seed, number)))
-    return made, {cls: watched._read for cls, watched in settings.items()}
+            if cls in classes:
+                settings, rng = WatchedSettings(params, read[cls]), stream(run.seed, number)
+                setup = BrainSetup(*run.env.sizes, rng, settings, env.world)
+                made[cls] = instance_of(cls, setup)
+    return made, read
 
 
-def _follow(
+def follow_change(
     living: Any,
     old: Any,
     new: Any,
@@ -128,7 +151,7 @@ def _follow(
         if name in kept or isinstance(was, SHARED) or any(was is world for world in worlds):
             continue
         if is_compiled(type(was)):
-            yield from _follow(has, was, now, params, causes, touched, worlds)
+            yield from follow_change(has, was, now, params, causes, touched, worlds)
         elif name in touched and _same(now, getattr(params, name)):  # such as a decaying epsilon
             yield partial(setattr, living, name, now)
         elif causes and not _same(was, now):

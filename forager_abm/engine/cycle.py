@@ -1,7 +1,4 @@
-"""GAMA's cycle: the episode is managed, then the foragers act, the world moves, and they learn.
-
-`ForagerModel.step` makes the same calls as `Cycle.run`, through Mesa's agents.
-"""
+"""GAMA's cycle: the episode is managed, then and then the foragers' brains play a step."""
 
 from typing import Any
 
@@ -9,14 +6,16 @@ import numpy as np
 
 from forager_abm.core.contract import Observation, Transition
 from forager_abm.engine.environment import Environment
-from forager_abm.engine.optimality import Judge
+from forager_abm.engine.optimality import OptimalityCheck
 from forager_abm.jit import compiled
 
 
 @compiled
 class Cycle:
-    def __init__(self, env: Environment, team: Any, rows: np.ndarray, judge: Judge) -> None:
-        self.env, self.team, self.judge = env, team, judge
+    def __init__(
+        self, env: Environment, team: Any, rows: np.ndarray, optimality: OptimalityCheck
+    ) -> None:
+        self.env, self.team, self.optimality = env, team, optimality
         self.rows = rows  # [episode, forager], with room for the whole run
         self.states = np.zeros(len(env.active), np.int64)  # in which each forager last acted
         self.cycles = self.episodes = 0
@@ -26,17 +25,28 @@ class Cycle:
         for _ in range(cycles):
             if self.episodes >= last_episode or not self.manage_episode():
                 break
-            for forager in range(len(self.states)):
-                self.act(forager, False)
-            self.env.step()
+            self.env.step(self, False)
+        return self.episodes >= last_episode
+
+    def test(self, steps: int) -> None:
+        """So many steps of a test episode, or those that are left of it."""
+        for _ in range(steps):
+            if self.env.is_over():
+                break
+            self.env.step(self, True)
+
+    def choose_actions(self, testing: bool) -> None:
+        for forager in range(len(self.states)):
+            self.act(forager, testing)
+
+    def take_outcomes(self, testing: bool) -> None:
+        if not testing:
             for forager in range(len(self.states)):
                 self.learn(forager)
-        return self.episodes >= last_episode
 
     def manage_episode(self) -> bool:
         """Open a cycle: log the episode if it is over, and begin the next. False ends training."""
         self.cycles += 1
-        self.env.begin_step()
         if self.env.is_over():
             self.close_episode()
             return self.episodes < len(self.rows)
@@ -45,7 +55,7 @@ class Cycle:
     def close_episode(self) -> None:
         rows = self.rows[self.episodes]
         self.report(rows)
-        rows[0]["greedy_is_optimal"] = self.judge.approves()
+        rows[0]["greedy_is_optimal"] = self.optimality.holds()
         self.episodes += 1
         self.team.end_episode()
         self.env.reset()

@@ -19,6 +19,12 @@ class IllegalStateError(ValueError):
         return f"the world's state gave {state}, which is not a whole number from 0 to {count - 1}"
 
 
+def refuse_a_result(reported: Any) -> None:
+    """A `report` that returns its columns would leave them all 0."""
+    if isinstance(reported, dict):
+        raise ValueError('report returns nothing. For columns, fill them in as row["name"] = ...')
+
+
 @compiled
 class Environment:
     def __init__(self, world: Any, senses: Any, active: np.ndarray, max_steps: int) -> None:
@@ -33,6 +39,7 @@ class Environment:
         self.episode_rewards = np.zeros(foragers)
         self.steps = np.zeros(foragers, np.int64)
         self.clock, self.foragers_left = 0, foragers
+        self.sizes = 0, 0, 0, 0  # what the brains were told: states, actions, features and foragers
 
     def blank_actions(self) -> np.ndarray:
         return np.zeros(len(self.active), np.int64)
@@ -66,11 +73,18 @@ class Environment:
     def action(self, forager: int) -> Any:
         return int(self.actions[forager])
 
-    def step(self) -> None:
-        """Carry out the chosen actions."""
+    def step(self, players: Any, turn: Any) -> None:
+        """The order of every step: the foragers choose, the world moves, and they learn.
+
+        The `players` are a `Cycle`, Mesa's agents, training's policy or Gymnasium's caller.
+        `turn` is whatever they want to be told.
+        """
+        self.active.fill(False)
+        players.choose_actions(turn)
         outcome = self.world.step(self.actions)
         rewards, terminated = checked_outcome(outcome, len(self.active), self.clock < 2)
         self.record(rewards, terminated)
+        players.take_outcomes(turn)
 
     def record(self, rewards: np.ndarray, terminated: np.ndarray) -> None:
         """The outcomes of those who sit out are not counted."""
@@ -83,9 +97,6 @@ class Environment:
                     self.terminated[forager] = True
                     self.foragers_left -= 1
         self.clock += 1
-
-    def begin_step(self) -> None:
-        self.active.fill(False)
 
     def is_over(self) -> bool:
         if self.foragers_left == 0 or self.clock >= self.max_steps:
@@ -100,7 +111,7 @@ class Environment:
         row["steps"] = self.steps[forager]
         row["reward"] = self.episode_rewards[forager]
         if hasattr(self.world, "report"):
-            self.world.report(forager, row)
+            refuse_a_result(self.world.report(forager, row))
 
     def legal_actions(self) -> str:
         return f"an action is a whole number from 0 to {self.action_count - 1}"

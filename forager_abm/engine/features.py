@@ -1,9 +1,12 @@
 """Where an observation's features come from."""
 
+import weakref
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
+from forager_abm.core.contract import Observation, Transition
 from forager_abm.jit import compiled
 from forager_abm.jit.portable import lent
 
@@ -43,3 +46,95 @@ def senses_of(world: Any, wanted: bool = True) -> Any:
     if not wanted:
         return NoFeatures()
     return WorldFeatures() if hasattr(world, "features") else OneHot(world.states)
+
+
+class FeatureWatch:
+    """Stands in for the team until a brain first reads its features, which may be costly to make.
+
+    That first time, they are made as it reads them. From then on they are made at every step.
+    """
+
+    def __init__(self, env: Any, team: Any) -> None:
+        self.env, self.team = env, team
+        self.end_episode, self.report = team.end_episode, team.report
+
+    @property
+    def is_waiting(self) -> bool:
+        return isinstance(self.env.senses, NoFeatures)
+
+    def act(self, observation: Observation) -> Any:
+        return self._offer(self.team.act, _LazyObservation, observation)
+
+    def learn(self, transition: Transition) -> None:
+        self._offer(self.team.learn, _LazyTransition, transition)
+
+    def stop_waiting(self) -> None:
+        self.env.senses = senses_of(self.env.world)
+
+    def _offer(self, method: Callable[[Any], Any], lazy: Any, given: Any) -> Any:
+        if not self.is_waiting:
+            return method(given)
+        given = lazy(*given)
+        given.unmade = _Unmade(self, given.forager)
+        unmade, result = weakref.ref(given.unmade), method(given)
+        del given
+        if kept := unmade():  # the brain may read it later, when the world has moved on
+            kept.make()
+        return result
+
+
+class _Unmade:
+    def __init__(self, watch: FeatureWatch, forager: int) -> None:
+        self.watch, self.forager, self.features = watch, forager, None
+
+    def make(self) -> Any:
+        if self.features is None:
+            self.watch.stop_waiting()
+            self.features = self.watch.env.features(self.forager)
+        return self.features
+
+
+class _Lazy:
+    """Every way of getting at a named tuple's features makes them."""
+
+    plain: Any
+    field: str
+    unmade: _Unmade
+
+    def filled(self) -> Any:
+        parts = self.plain._make(tuple.__iter__(self))  # type: ignore[arg-type]
+        return parts._replace(**{self.field: self.unmade.make()})
+
+    def __iter__(self) -> Any:
+        return iter(self.filled())
+
+    def __getitem__(self, index: Any) -> Any:
+        return self.filled()[index]
+
+    def _replace(self, **changes: Any) -> Any:
+        return self.filled()._replace(**changes)
+
+    def __reduce__(self) -> Any:
+        return self.plain, tuple(self.filled())
+
+
+class _LazyObservation(_Lazy, Observation):  # type: ignore[misc]
+    plain, field = Observation, "features"
+    features = property(lambda self: self.unmade.make())  # type: ignore[assignment]
+
+
+class _LazyTransition(_Lazy, Transition):  # type: ignore[misc]
+    plain, field = Transition, "next_features"
+    next_features = property(lambda self: self.unmade.make())  # type: ignore[assignment]
+
+
+def reads_features(brain: Any, action: Any) -> bool:
+    """For a `@compiled` brain, the compiler knows: could it do with None in their place?"""
+    nothing: Any = None
+    calls = {
+        "act": Observation(0, 0, nothing, False),
+        "learn": Transition(0, 0, action, 0.0, 0, nothing, False),
+    }
+    from forager_abm.jit.probing import would_compile
+
+    return not would_compile(brain, {name: (one,) for name, one in calls.items()})

@@ -8,16 +8,16 @@ from forager_abm.jit import compiled, kernel
 
 
 @compiled
-class Judge:
-    """Judges nobody."""
+class OptimalityCheck:
+    """For a run that has no Q-table, or no optimum."""
 
-    def approves(self) -> bool:
+    def holds(self) -> bool:
         return False
 
 
 @compiled
-class TableJudge(Judge):
-    """Judges a brain with a `q` against a solution. Without one it approves of nothing."""
+class TableCheck(OptimalityCheck):
+    """Compares a brain's `q` with a solution. Without one, it never holds."""
 
     def __init__(self, brain: Any, solution: Any = None) -> None:
         self.brain, self.random_ties = brain, bool(getattr(brain, "random_ties", False))
@@ -31,7 +31,7 @@ class TableJudge(Judge):
         self.reached = np.zeros(len(self.ends), np.int64)  # room for a list of states
         self.is_reached = np.zeros(len(self.ends), np.bool_)
 
-    def approves(self) -> bool:
+    def holds(self) -> bool:
         q = self.brain.q
         if q.shape != self.is_optimal.shape:
             return False

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from forager_abm.core.picture import Cells, Disc, Picture, Shape, Text
-from forager_abm.usercode.isolation import seeded
+from forager_abm.usercode.seeding import GlobalGenerators
 
 MOST_DRAWN_STATES, MOST_NUMBERED_STATES = 2500, 144
 MOST_LINES, MOST_FEATURES = 12, 6
@@ -48,7 +48,7 @@ def _features(world: Any, forager: int) -> str:
     held = [getattr(one, "rng", one) for one in getattr(world, "__dict__", {}).values()]  # or setup
     generators = [one for one in held if isinstance(one, np.random.Generator)]
     before = [rng.bit_generator.state for rng in generators]
-    with seeded(0):  # for draws from `random` and `np.random`
+    with GlobalGenerators(0):  # for draws from `random` and `np.random`
         features = world.features(forager)
     for rng, state in zip(generators, before, strict=True):
         rng.bit_generator.state = state

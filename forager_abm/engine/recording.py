@@ -69,7 +69,7 @@ class Recorder:
 
     def act(self, observation: Observation) -> Any:
         action, notes = self.team.act(observation), self.notes[observation.forager]
-        for index in range(min(self.features, len(observation.features))):
+        for index in range(self.features):
             notes[index] = observation.features[index]
         if hasattr(self, "probe"):
             self.probe.note(observation.forager, notes)

@@ -1,11 +1,15 @@
 """The layout of a row of the history: every run's columns, the brains' and the world's."""
 
+from collections import ChainMap
 from functools import lru_cache
 from typing import Any
+from weakref import WeakSet
 
 import numpy as np
 
-from forager_abm.core.offers import brain_columns, declared, uses_argument
+from forager_abm.core.contract import brain_columns, declared, is_built_in
+from forager_abm.usercode.copying import copy_of
+from forager_abm.usercode.guard import Guard
 
 EVERY_ROW = {"cycle": int, "steps": int, "reward": float, "greedy_is_optimal": bool}
 
@@ -23,16 +27,35 @@ def row_layout(world: type, brains: tuple[Any, ...]) -> np.dtype:
 
 def _check_report(cls: Any) -> None:
     """A column that nothing fills in would read 0."""
-    if not (columns := declared(cls, "columns")):
-        return
     code = getattr(getattr(cls, "report", None), "__code__", None)
-    if not code or code.co_argcount != 3 or not uses_argument(cls.report, code.co_varnames[2]):
+    if (columns := declared(cls, "columns")) and (not code or code.co_argcount != 3):
         cure = f'report(self, forager, row), as row["{next(iter(columns))}"] = ...'
         raise ValueError(f"{cls.__name__} has columns: fill them in {cure}")
-    author = next(base for base in cls.__mro__ if "report" in vars(base))
-    inherited = (
-        declared(author.__mro__[1], "columns") if hasattr(author.__mro__[1], "report") else {}
-    )
-    if "report" not in code.co_names and (unfilled := inherited.keys() - set(code.co_consts)):
-        cure = "call super().report(forager, row)"
-        raise ValueError(f"{cls.__name__}'s report leaves {min(unfilled)} empty: {cure}")
+
+
+def check_inherited_columns(thing: Any, layout: np.dtype) -> None:
+    """Refuse a subclass's `report` that leaves out what its base's would have filled in."""
+    cls = type(thing)
+    authors = [base for base in cls.__mro__ if "report" in vars(base)]
+    if len(authors) < 2 or is_built_in(authors[0]) or not declared(authors[1], "columns"):
+        return
+    if cls not in _sound_reports:
+        own, bases = (_filled_by(author, thing, layout) for author in authors[:2])
+        if own is not None and bases and (unfilled := bases - own):
+            cure = 'call super().report(forager, row), or fill them in as row["name"] = ...'
+            raise ValueError(f"{cls.__name__}'s report leaves {min(unfilled)} empty: {cure}")
+        _sound_reports.add(cls)
+
+
+_sound_reports: WeakSet[type] = WeakSet()
+
+
+def _filled_by(author: Any, thing: Any, layout: np.dtype) -> set[str] | None:
+    """The columns that this class's `report` writes, when it is tried on a copy."""
+    row = ChainMap({}, dict.fromkeys(layout.names or (), 0))
+    try:
+        with Guard(type(thing), (), 0):
+            author.report(copy_of(thing), 0, row)
+    except Exception:  # it may need an episode first, such as to divide by its steps
+        return None
+    return set(row.maps[0])

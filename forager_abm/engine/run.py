@@ -1,65 +1,135 @@
-"""One run, without Mesa: light enough to make a million of."""
+"""One run: a world, its brains and their history. Models, sweeps and the app all drive one."""
 
 import time
-from typing import Any
+import weakref
+from collections.abc import Callable
+from functools import wraps
+from typing import Any, Concatenate
 
 import numpy as np
 
-from forager_abm.core.contract import Settings
-from forager_abm.core.draws import stream
-from forager_abm.core.offers import (
+from forager_abm.core.contract import (
+    Settings,
+    Transition,
+    end_test,
     has_transitions,
-    may_read,
+    is_built_in,
+    needs_of,
     table_of,
 )
+from forager_abm.core.draws import stream
+from forager_abm.core.picture import Picture
 from forager_abm.engine import interrupts
 from forager_abm.engine.cycle import Cycle
 from forager_abm.engine.environment import IllegalActionError
-from forager_abm.engine.making import deal_brains, make_environment
-from forager_abm.engine.optimality import Judge, TableJudge
-from forager_abm.engine.rows import row_layout
+from forager_abm.engine.features import FeatureWatch, reads_features
+from forager_abm.engine.making import WatchedSettings, deal_brains, make_environment
+from forager_abm.engine.optimality import OptimalityCheck, TableCheck
+from forager_abm.engine.picturing import picture_of
+from forager_abm.engine.rows import check_inherited_columns, row_layout
 from forager_abm.engine.team import distinct, team_of
 from forager_abm.jit.calling import Caller
-from forager_abm.params.declaring import Seed, choose_seed
+from forager_abm.jit.decorators import JIT_IS_OFF
 from forager_abm.params.runs import RunParams
-from forager_abm.solver.optimum import Solution, solution_for
-from forager_abm.solver.value_iteration import NoOptimumError
 from forager_abm.usercode.errors import UserCodeError
 from forager_abm.usercode.guard import Guard
 from forager_abm.usercode.loading import label_of
+from forager_abm.usercode.seeding import Seed, choose_seed
 
 SECONDS_AT_A_TIME = 0.05  # compiled code cannot hear Ctrl-C, so it returns about this often
 
 
+def guarded[**P, R](
+    function: Callable[Concatenate[Run, P], R], is_one_step: bool = False
+) -> Callable[Concatenate[Run, P], R]:
+    """Marks a function of a run that calls its world or its brains, or reads their data."""
+
+    @wraps(function)
+    def call(run: Run, /, *arguments: P.args, **keywords: P.kwargs) -> R:
+        try:
+            with run.guard.for_one_step() if is_one_step else run.guard:
+                return function(run, *arguments, **keywords)
+        except IllegalActionError as error:
+            forager, action = error.args
+            name = type(run.brains[forager]).__name__
+            raise UserCodeError(
+                f"brain {name} chose the action {action!r}, but {run.env.legal_actions()}"
+            ) from None
+
+    return call
+
+
+def guarded_step[**P, R](
+    function: Callable[Concatenate[Run, P], R],
+) -> Callable[Concatenate[Run, P], R]:
+    """The same, for something brief that may be called at every step."""
+    return guarded(function, is_one_step=True)
+
+
 class Run:
-    """A world, its brains and their history.
+    """Given a `solution`, it checks after each episode whether the greedy policy is optimal."""
 
-    `judged` checks the greedy policy against the optimum after each episode, where there is one.
-    """
-
-    def __init__(self, params: RunParams, seed: Seed = None, *, judged: bool = False) -> None:
-        self.params, self.seed, self.settings = params, choose_seed(seed), Settings(params)
-        self.optimum_moved = False  # by a change in mid-run, so that none holds for all episodes
+    def __init__(self, params: RunParams, seed: Seed = None, solution: Any = None) -> None:
+        self.params, self.seed = params, choose_seed(seed)
         self.guard = Guard(params.world_class, params.brain_classes, self.seed)
-        self._solved: tuple[Any, Any] = None, None  # the last solution, with its parameters
-        features = any(may_read(brain, "features") for brain in params.brain_classes)
-        solution = self.solution() if judged else None
-        with self.guard:
-            rng = stream(self.seed, 0)
-            self.env = make_environment(params, rng, params.foragers, self.settings, features)
-            self.world = self.env.world
-            self.brains = deal_brains(params, self.settings, self.env, self.seed)
+        self.optimum_moved = False  # by a change in mid-run, so that none holds for all episodes
+        self.testing = False  # whether the latest cycle was one of a test episode
+        self.tests: list[np.ndarray] = []  # the rows of each finished test episode
+        self.has_run_compiled = False
+        self.recorder: Any = None  # of every step, once `recording.record` is called
+        self.settings = Settings(params)  # what the built-in classes read
+        self.parameters_read: dict[type, set[str]] = {}  # by each class of a user's
+        self._make_world_and_brains()
+        rows = np.zeros((params.episodes, params.foragers), self._row_layout())
+        self.cycle = Cycle(self.env, self.team(), rows, self.optimality_check(solution))
+
+    @guarded
+    def _make_world_and_brains(self) -> None:
+        params, watched = self.params, []
+
+        def settings_for(cls: type) -> Settings:
+            if is_built_in(cls):
+                return self.settings
+            settings = WatchedSettings(params, self.parameters_read.setdefault(cls, set()))
+            watched.append(weakref.ref(settings))
+            return settings
+
+        world, brains = params.world_class, params.brain_classes
+        has_features = any("features" in needs_of(brain) for brain in brains) or not (
+            hasattr(world, "state") or all(map(is_built_in, brains))
+        )
+        rng = stream(self.seed, 0)
+        self.env = make_environment(params, rng, params.foragers, settings_for(world), has_features)
+        self.world = self.env.world
+        self.brains = deal_brains(params, settings_for, self.env, self.seed)
+        self.kept_settings = [settings for one in watched if (settings := one()) is not None]
+        self.read_at_first = {cls: set(read) for cls, read in self.parameters_read.items()}
         if idle := getattr(self.world, "idle_first_steps", 0):
             self.env.clock = self.env.steps[:] = idle
-        layout = row_layout(params.world_class, params.brain_classes)
-        rows = np.zeros((params.episodes, params.foragers), layout)
-        self.cycle = Cycle(self.env, team_of(self.brains), rows, self.judge_by(solution))
-        self.recorder: Any = None  # of every step, once `recording.record` is called
+        self.note_task()
 
-    def judge_by(self, solution: Solution | None) -> Judge:
-        if self.table(0) is None or self.params.foragers > 1 or not has_transitions(self.world):
-            return Judge()
-        return TableJudge(self.brains[0], solution)
+    def note_task(self) -> None:
+        """Remember the world's own copies of its parameters, to tell if one is set by hand."""
+        own = getattr(self.world, "__dict__", {})
+        self.task_as_made = {name: own[name] for name in self.params.task_names if name in own}
+
+    def _row_layout(self) -> np.dtype:
+        layout = row_layout(self.params.world_class, self.params.brain_classes)
+        for thing in (self.world, *distinct(self.brains)) if self.guard.roles else ():
+            check_inherited_columns(thing, layout)
+        return layout
+
+    def team(self) -> Any:
+        """What hands each forager's calls to its brain."""
+        team = team_of(self.brains)
+        if all(map(is_built_in, self.params.brain_classes)):  # each says what it needs
+            return team
+        return FeatureWatch(self.env, team)
+
+    def optimality_check(self, solution: Any) -> OptimalityCheck:
+        if self.params.foragers > 1 or not has_transitions(self.world) or self.table(0) is None:
+            return OptimalityCheck()
+        return TableCheck(self.brains[0], solution)
 
     @property
     def cycles(self) -> int:
@@ -81,31 +151,82 @@ class Run:
     def brain_name(self, forager: int) -> str:
         return label_of(self.params.brain[forager % len(self.params.brain)])
 
+    def unused_parameters(self) -> dict[str, str]:
+        """Those that are known by now to have no effect, each with the reason."""
+        unused = self.params.unused()
+        if not self.guard.roles or (self.kept_settings and not self.finished):
+            return unused
+        read = self.read_at_first if self.has_run_compiled else self.parameters_read
+        unread = self.params.unread(set().union(*read.values()))
+        if self.kept_settings and self.has_run_compiled:  # then only the compiler knows the rest
+            given = unread.keys() & self.params.model_fields_set
+            unread = {name: unread[name] for name in given if self._compiles_without(name)}
+        return unused | unread
+
+    @guarded
+    def _compiles_without(self, name: str) -> bool:
+        from forager_abm.jit.probing import would_compile
+
+        values = [vars(settings).pop(name) for settings in self.kept_settings]
+        try:
+            return would_compile(self.cycle, {"run": (1, 1)})
+        finally:
+            for settings, value in zip(self.kept_settings, values, strict=True):
+                vars(settings)[name] = value
+
+    @guarded_step
     def table(self, forager: int) -> np.ndarray | None:
         """This forager's own Q-values, if its brain has any."""
         return table_of(self.brains[forager], self.env.state_count, self.env.action_count)
 
-    def solution(self) -> Solution | None:
-        """The optimum, which exists for a lone forager in a world that can be solved."""
-        try:
-            return self.require_solution()
-        except NoOptimumError:
-            return None
+    @guarded_step
+    def transition(self, forager: int) -> Transition | None:
+        """What came of this forager's action in the last cycle, if it took one."""
+        return self.cycle.transition(forager) if self.env.active[forager] else None
 
-    def require_solution(self) -> Solution:
-        if self.params.foragers > 1:
-            raise NoOptimumError("the optimum is defined for a lone forager only")
-        if self._solved[0] is not self.params:
-            self._solved = self.params, solution_for(self.params)
-        return self._solved[1]  # type: ignore[no-any-return]
+    @guarded_step
+    def is_over(self) -> bool:
+        """Whether the last move ended an episode, which the next cycle will log."""
+        return self.env.is_over()
 
+    @guarded_step
+    def picture(self) -> Picture:
+        return picture_of(self.env)
+
+    @guarded_step
+    def step(self, players: Any = None) -> None:
+        """One cycle, in Python. Once training is over, it is one of a test episode.
+
+        `players` make the foragers' calls, in place of the `Cycle`: see `Environment.step`.
+        """
+        self.testing = self.finished
+        if self.recorder:
+            self.recorder.make_room()
+        if self.testing and self.env.is_over():
+            self.close_episode()
+        elif self.testing or self.cycle.manage_episode():
+            self.env.step(players or self.cycle, self.testing)
+
+    @guarded_step
+    def close_episode(self) -> None:
+        """If the episode is over, log it now, rather than at the start of the next cycle."""
+        if not self.env.is_over():
+            return
+        if not self.finished:
+            self.cycle.close_episode()
+            return
+        self.tests.append(np.zeros(self.params.foragers, self.rows.dtype))
+        self.cycle.report(self.tests[-1])
+        self.end_test()
+
+    @guarded_step
     def end_test(self) -> None:
-        """Close a test episode. Memories of it are cleared, but no built-in schedule moves on."""
+        """Leave a test episode. Memories of it are cleared, but no built-in schedule moves on."""
         for brain in distinct(self.brains):
-            if ending := getattr(brain, "end_test", getattr(brain, "end_episode", None)):
-                ending()
+            end_test(brain)
         self.env.reset()
 
+    @guarded
     def advance(self, episodes: int | None = None, cycles: int | None = None) -> None:
         """Run at full speed to the end, or until that many more episodes or cycles are done.
 
@@ -117,22 +238,24 @@ class Run:
         if left <= 0 or self.episodes_done >= last:
             return
         block = 1 + 64 // self.params.foragers
-        try:
-            with self.guard, Caller(self.cycle, self.guard.compiles) as call:
-                while left > 0 and not interrupts.is_pending():
-                    began = time.perf_counter()
-                    room = self.recorder.make_room() if self.recorder else left
-                    if call("run", count := min(block, left, room), last):
-                        return
-                    left -= count
-                    pace = SECONDS_AT_A_TIME / (time.perf_counter() - began + 1e-9)
-                    block = max(1, int(count * min(pace, 32)))
-        except IllegalActionError as error:
-            raise self.blame_for(error) from None
+        with self.caller() as call:
+            while left > 0 and not interrupts.is_pending():
+                began = time.perf_counter()
+                room = self.recorder.make_room() if self.recorder else left
+                if call("run", count := min(block, left, room), last):
+                    return
+                left -= count
+                pace = SECONDS_AT_A_TIME / (time.perf_counter() - began + 1e-9)
+                block = max(1, int(count * min(pace, 32)))
 
-    def blame_for(self, error: IllegalActionError) -> UserCodeError:
-        forager, action = error.args
-        name = type(self.brains[forager]).__name__
-        return UserCodeError(
-            f"brain {name} chose the action {action!r}, but {self.env.legal_actions()}"
-        )
+    def caller(self, compiles: bool = True) -> Caller:
+        """What calls the cycle's methods: as machine code, if that is wanted and possible."""
+        compiles = compiles and self.guard.compiles and not JIT_IS_OFF
+        self.has_run_compiled |= compiles
+        holder = self.recorder or self.cycle
+        if compiles and isinstance(watch := holder.team, FeatureWatch):
+            theirs = {type(one): one for one in self.brains if not is_built_in(type(one))}.values()
+            if watch.is_waiting and any(reads_features(one, self.env.action(0)) for one in theirs):
+                watch.stop_waiting()
+            holder.team = watch.team
+        return Caller(self.cycle, compiles)

@@ -5,9 +5,8 @@ from typing import TYPE_CHECKING, Any, BinaryIO
 import numpy as np
 
 from forager_abm.engine.features import WorldFeatures
-from forager_abm.engine.making import feature_count
 from forager_abm.engine.recording import Steps, joined, record
-from forager_abm.engine.run import Run
+from forager_abm.engine.run import Run, guarded
 from forager_abm.engine.team import distinct
 
 if TYPE_CHECKING:
@@ -26,11 +25,9 @@ class StepTable:
     def __init__(self, run: Run, network: bool = False, file: BinaryIO | None = None) -> None:
         self.run, self.file, self.batches, self.size = run, file, list[Steps](), 0
         self.network = _network_of(run) if network else None
-        watched = {}
-        with run.guard:
-            if isinstance(run.env.senses, WorldFeatures) and (network or not run.env.state_count):
-                watched["features"] = np.zeros((0, feature_count(run.env)))
-            names = run.world.state_names() if hasattr(run.world, "state_names") else {}
+        watched, names = {}, state_names(run)
+        if isinstance(run.env.senses, WorldFeatures) and (network or not run.env.state_count):
+            watched["features"] = np.zeros((0, run.env.sizes[2]))
         parts = {name: np.asarray(names[name]) for name in sorted(names)}
         self.state_parts = {name: one for name, one in parts.items() if one.dtype.kind in "iuf"}
         watched |= _insides(self.network)
@@ -68,6 +65,11 @@ class StepTable:
                 parts = self.state_parts.items()
                 columns |= {part: values[array] for part, values in parts if part not in steps}
         return columns
+
+
+@guarded
+def state_names(run: Run) -> dict[str, Any]:
+    return run.world.state_names() if hasattr(run.world, "state_names") else {}
 
 
 def _append_csv(columns: Steps, file: BinaryIO) -> None:

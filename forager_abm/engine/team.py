@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from forager_abm.core.contract import Observation, Row, Transition
+from forager_abm.engine.environment import refuse_a_result
 from forager_abm.jit import compiled
 
 
@@ -33,7 +34,7 @@ class Team:
     def report(self, forager: int, row: Row) -> None:
         brain = self.of_forager[forager]
         if hasattr(brain, "columns") and hasattr(brain, "report"):
-            brain.report(forager, row)
+            refuse_a_result(brain.report(forager, row))
 
 
 @compiled

@@ -6,7 +6,7 @@ import numpy as np
 from gymnasium import spaces
 from gymnasium.error import ResetNeeded
 
-from forager_abm.core.offers import is_continuous
+from forager_abm.core.contract import is_continuous
 from forager_abm.engine.environment import Environment, IllegalActionError
 from forager_abm.engine.making import feature_count, make_environment
 from forager_abm.params.composing import params_class
@@ -19,7 +19,7 @@ from forager_abm.usercode.loading import find_world
 METADATA = {"name": "forager_v0", "render_modes": ["ansi", "rgb_array"], "render_fps": 10}
 
 
-class Outcome(NamedTuple):
+class StepResult(NamedTuple):
     observation: Any
     reward: float
     terminated: bool
@@ -86,24 +86,28 @@ class Adapter:
             return np.int64(self.env.state(forager))
         return np.array(self.env.features(forager), np.float32)
 
-    def step(self, actions: dict[int, Any]) -> dict[int, Outcome]:
+    def step(self, actions: dict[int, Any]) -> dict[int, StepResult]:
         env = self.env
-        with self.guard:
+        with self.guard.for_one_step():
             if env.is_over():
                 raise ResetNeeded("the episode is over: call reset()")
-            env.begin_step()
-            for forager, action in actions.items():
-                try:
-                    env.choose(forager, action[()] if isinstance(action, np.ndarray) else action)
-                except IllegalActionError:
-                    raise ValueError(f"{env.legal_actions()}, not {action!r}") from None
-            env.step()
-            return {forager: self._outcome(forager, env.is_over()) for forager in actions}
+            env.step(self, actions)
+            return self.outcomes
 
-    def _outcome(self, forager: int, is_over: bool) -> Outcome:
+    def choose_actions(self, actions: dict[int, Any]) -> None:
+        for forager, action in actions.items():
+            try:
+                self.env.choose(forager, action[()] if isinstance(action, np.ndarray) else action)
+            except IllegalActionError:
+                raise ValueError(f"{self.env.legal_actions()}, not {action!r}") from None
+
+    def take_outcomes(self, actions: dict[int, Any]) -> None:
+        self.outcomes = {forager: self._outcome(forager, self.env.is_over()) for forager in actions}
+
+    def _outcome(self, forager: int, is_over: bool) -> StepResult:
         terminated = bool(self.env.terminated[forager])
         truncated = is_over and not terminated
-        return Outcome(
+        return StepResult(
             self.observe(forager), float(self.env.rewards[forager]), terminated, truncated, {}
         )
 

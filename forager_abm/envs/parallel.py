@@ -6,7 +6,7 @@ import numpy as np
 from gymnasium import spaces
 from pettingzoo import ParallelEnv
 
-from forager_abm.envs.adapter import METADATA, Adapter, Outcome
+from forager_abm.envs.adapter import METADATA, Adapter, StepResult
 
 
 class ForagersEnv(ParallelEnv):
@@ -50,7 +50,7 @@ class ForagersEnv(ParallelEnv):
         ]
         return tuple(
             {agent: getattr(outcome, part) for agent, outcome in outcomes.items()}
-            for part in Outcome._fields
+            for part in StepResult._fields
         )
 
     def render(self) -> Any:

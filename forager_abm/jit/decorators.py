@@ -2,10 +2,11 @@
 
 import os
 from collections.abc import Mapping
+from importlib.util import find_spec
 from typing import Any
 
-JIT_IS_OFF = os.environ.get("NUMBA_DISABLE_JIT", "0") != "0"
-DECLARED: tuple[str, ...] = ("brains", "columns", "defaults", "figures")
+JIT_IS_OFF = os.environ.get("NUMBA_DISABLE_JIT", "0") != "0" or not find_spec("numba")
+DECLARED: tuple[str, ...] = ("columns", "defaults", "figures")
 DECLARED += ("training_defaults", "training_reference", "training_alone")
 
 

@@ -9,10 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from forager_abm.core.contract import BrainSetup, Observation, Settings, Transition
+from forager_abm.core.contract import BrainSetup, Observation, Settings, Transition, is_built_in
 from forager_abm.core.draws import below, stream
-from forager_abm.core.offers import is_built_in
-from forager_abm.engine.changing import _follow
+from forager_abm.engine.changing import follow_change
 from forager_abm.engine.making import instance_of
 from forager_abm.jit import compiled
 from forager_abm.jit.calling import Caller
@@ -88,10 +87,16 @@ class BrainAdapter:
 
     def call(self, name: str, *arguments: Any) -> Any:
         if self.caller is None:
-            self.caller = Caller(BrainCalls(self.brain), self.guard.compiles)
-        if self.is_built_in:
-            return self.caller(name, *arguments)
-        with self.guard:
+            with self.guard:
+                self.caller = Caller(BrainCalls(self.brain), self.guard.compiles)
+                return self.caller(name, *arguments)
+        if self.is_built_in or self.caller.packed:  # which has its own data, and draws no other
+            try:
+                return self.caller(name, *arguments)
+            except Exception as error:
+                self.guard.blame(error)
+                raise
+        with self.guard.for_one_step():
             return self.caller(name, *arguments)
 
     def in_python(self) -> Any:
@@ -204,7 +209,7 @@ class BrainAdapter:
     def _brain_edits(self, params: Any, names: set[str], new_guard: Callable[[], Guard]) -> Any:
         old, _ = self._spare(self.setup.params.checked, new_guard)
         new, keeps_settings = self._spare(params, new_guard)
-        edits = list(_follow(self.in_python(), old, new, params, names, names, []))
+        edits = list(follow_change(self.in_python(), old, new, params, names, names, []))
         changed = [name for name in names if self._differs(params, name)]
         if changed and not edits and not keeps_settings:
             raise ValueError(

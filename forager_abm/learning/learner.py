@@ -7,9 +7,8 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from forager_abm.core.contract import BrainSetup, Settings
+from forager_abm.core.contract import BrainSetup, Settings, is_built_in, table_of
 from forager_abm.core.draws import stream
-from forager_abm.core.offers import is_built_in, table_of
 from forager_abm.core.state import reseed_generators
 from forager_abm.files import PathLike
 from forager_abm.learning import saving
@@ -26,9 +25,9 @@ from forager_abm.learning.params import (
 )
 from forager_abm.learning.probing import declared_input, watched_input
 from forager_abm.learning.roster import NO_ACTION, AgentRecord, Roster, is_removed, key_of
-from forager_abm.params.declaring import Seed, choose_seed
 from forager_abm.usercode.guard import Guard
 from forager_abm.usercode.loading import label_of, tidy_name
+from forager_abm.usercode.seeding import GlobalGenerators, Seed, choose_seed
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -207,8 +206,7 @@ class Learner:
         """Draw from this seed from now on, and keep all that has been learnt."""
         vars(self)["seed"] = _seed_from(rng)
         self._rng.bit_generator.state = stream(self.seed, 1).bit_generator.state
-        if isolation := self._guard.isolation:  # the global generators, as a user's class sees them
-            isolation.seed, isolation.generators = self.seed, None
+        self._guard.generators = GlobalGenerators(self.seed)  # as a user's class sees them
         seen = {id(self._rng)}
         for adapter in self._adapters.values():
             if not adapter.is_built_in:

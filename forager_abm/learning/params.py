@@ -5,8 +5,9 @@ from typing import Any, ClassVar, Self
 from pydantic import model_validator
 
 from forager_abm.learning.observing import MAX_STATES
+from forager_abm.names import did_you_mean
 from forager_abm.params.composing import params_class
-from forager_abm.params.declaring import Params, declare, did_you_mean
+from forager_abm.params.declaring import Params, declare
 from forager_abm.params.runs import RunParams
 from forager_abm.training.settings import PPOSettings
 from forager_abm.usercode.loading import brain_names, find_brain, label_of, names_a_file

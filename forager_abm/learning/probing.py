@@ -6,9 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from forager_abm.core.contract import BrainSetup, Observation, Transition
+from forager_abm.core.contract import BrainSetup, Observation, Transition, needs_of
 from forager_abm.core.draws import stream
-from forager_abm.core.offers import needs_of
 from forager_abm.engine.making import instance_of
 from forager_abm.learning.observing import features_of, is_float
 

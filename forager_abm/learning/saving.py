@@ -7,7 +7,7 @@ import numpy as np
 
 from forager_abm import names
 from forager_abm.core.checkpoints import Checkpoint, read_checkpoint
-from forager_abm.core.offers import is_built_in
+from forager_abm.core.contract import is_built_in
 from forager_abm.core.state import PLAIN, VERSION, StateStore
 from forager_abm.files import PathLike, sole_writer
 from forager_abm.learning.observing import plain_key
@@ -45,12 +45,12 @@ def load(cls: type, folder: PathLike, brain: Any) -> Any:
 
 
 def checkpoint_of(learner: Any) -> Checkpoint:
-    store, roster, isolation = StateStore(), learner._roster, learner._guard.isolation
+    store, roster = StateStore(), learner._roster
     state = {name: store.put(getattr(learner, name), name) for name in ATTRIBUTES} | {
         "given": store.put(given_values(learner.params), "a parameter"),
         "states": learner.states,
         "actions": store.put(learner.action_names or learner.actions, "actions"),
-        "generators": store.put(isolation and isolation.generators, "generators"),
+        "generators": store.put(learner._guard.generators.states, "generators"),
         "hosts": [_put_adapter(store, key, adapter) for key, adapter in learner._adapters.items()],
         "populations": [_put_population(store, one) for one in roster.populations],
         "latest": roster.latest in roster.populations and roster.populations.index(roster.latest),
@@ -94,8 +94,7 @@ def restored(cls: type, saved: Checkpoint, brain: type) -> Any:
     learner._adapters = dict(_take_adapter(store, learner, one) for one in state["hosts"])
     for name in ATTRIBUTES:  # after the brains, since making one may draw numbers
         setattr(learner, name, store.take(state[name], getattr(learner, name)))
-    if learner._guard.isolation:
-        learner._guard.isolation.generators = store.take(state["generators"])
+    learner._guard.generators.states = store.take(state["generators"])
     roster = learner._roster
     roster.populations = [_take_population(store, learner, one) for one in state["populations"]]
     roster.latest, roster.arrivals = roster.populations[state["latest"]], state["arrivals"]

@@ -6,7 +6,7 @@ from typing import Any
 import mesa
 import numpy as np
 
-from forager_abm.engine import results
+from forager_abm import results
 from forager_abm.engine.run import Run
 
 REPORTERS = ("episode", "last_episode_reward", "last_episode_steps", "current_epsilon", "q_size")

@@ -55,5 +55,4 @@ class Forager(mesa.Agent):
     @property
     def transition(self) -> Transition | None:
         """What came of its action in the last cycle, if it took one."""
-        run = self.model.run
-        return run.cycle.transition(self.index) if run.env.active[self.index] else None
+        return self.model.run.transition(self.index)

@@ -1,9 +1,14 @@
 """All that the models need of Mesa 3.5's private or departing parts."""
 
 import operator
-from typing import Any, SupportsIndex
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
 
 import mesa
+import numpy as np
+
+from forager_abm.usercode.seeding import choose_seed
 
 
 def skip_steps(model: Any, count: int) -> None:
@@ -26,12 +31,15 @@ def is_watched(model: Any, plain_step: Any) -> bool:
     )
 
 
-def collect_once(model: Any, collector: Any) -> None:
-    """Collect after a step, unless the user's own `step` sees to that."""
-    code = getattr(model._user_step, "__code__", None)
-    is_theirs = "collect" in getattr(code, "co_names", ())
-    if not is_theirs and collector._collection_steps[-1:] != [model.time]:
-        collector.collect(model)
+def drop_rows(collector: Any, rows: list[int]) -> None:
+    """Take these out of a DataCollector, as if they had never been collected."""
+    times, dropped = collection_times(collector), set(rows)
+    unwanted = {times[row] for row in dropped}
+    for column in (times, *collector.model_vars.values()):
+        column[:] = [value for row, value in enumerate(column) if row not in dropped]
+    for records in (collector._agent_records, collector._agenttype_records):
+        for time in unwanted.difference(times):
+            records.pop(time, None)
 
 
 def collection_times(collector: Any) -> list[float]:
@@ -46,10 +54,35 @@ def scenario_values(scenario: Any, rng: Any) -> tuple[dict[str, Any], Any]:
     values = {name: one for name, one in scenario.to_dict().items() if not name.startswith("_")}
     seed = values.pop("rng", None)
     values.pop("model", None)
-    return values, operator.index(seed) if rng is None and isinstance(seed, SupportsIndex) else rng
+    if rng is not None or seed is None:
+        return values, rng
+    if isinstance(seed, int | np.integer):
+        return values, operator.index(seed)
+    return values, int(np.random.default_rng(seed).integers(2**31))  # such as a SeedSequence
 
 
 def join_space(agent: Any, space: Any) -> None:
     """Enter a `ContinuousSpace`, for an agent whose `__init__` is not Mesa's."""
     agent.space = space
     space._add_agent(agent)
+
+
+@contextmanager
+def seeding_models(cls: type, seed: int) -> Iterator[None]:
+    """Inside, a model that gives `mesa.Model.__init__` no seed gets one.
+
+    The first of this class gets this very seed, and any other one that follows from the run's.
+    """
+    plain, unused = mesa.Model.__init__, [seed]
+
+    def seeded(model: Any, *arguments: Any, **keywords: Any) -> None:
+        own = unused.pop() if unused and isinstance(model, cls) else None
+        if all(keywords.get(name) is None for name in ("rng", "seed", "scenario")):
+            keywords["rng"] = choose_seed(own)
+        plain(model, *arguments, **keywords)
+
+    mesa.Model.__init__ = seeded  # type: ignore[method-assign, assignment]
+    try:
+        yield
+    finally:
+        mesa.Model.__init__ = plain  # type: ignore[method-assign]

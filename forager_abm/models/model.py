@@ -2,17 +2,15 @@
 
 import operator
 import warnings
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import mesa
-import numpy as np
 import pandas as pd
 
 from forager_abm import names
-from forager_abm.core.offers import declared
+from forager_abm.core.contract import declared
 from forager_abm.engine import interrupts
 from forager_abm.engine.changing import change
-from forager_abm.engine.environment import IllegalActionError
 from forager_abm.engine.run import Run
 from forager_abm.engine.testing import try_out
 from forager_abm.models import mesa_internals, parameter_attributes
@@ -20,9 +18,10 @@ from forager_abm.models.collectors import EpisodeCollector
 from forager_abm.models.forager import Forager
 from forager_abm.models.model_results import ModelResults
 from forager_abm.params.composing import params_class, run_params
-from forager_abm.params.declaring import Seed, document
+from forager_abm.params.declaring import document
 from forager_abm.params.runs import RunParams
 from forager_abm.usercode.loading import find_world
+from forager_abm.usercode.seeding import Seed
 
 
 class NoEffectWarning(UserWarning):
@@ -39,11 +38,12 @@ class ForagerModel(ModelResults, mesa.Model):
     world_class: ClassVar[Any] = None  # a world's own model takes that world and its subclasses
     forager_class: ClassVar[type[Forager]] = Forager
     _parameter_names: frozenset[str] = frozenset()
+    running: bool
 
     def __new__(cls, *_: Any, world: Any = None, **__: Any) -> Self:
         """A world that has a model of its own gets that one."""
-        own = getattr(find_world(world), "model", None) if cls is ForagerModel and world else None
-        return super().__new__(names.load(own) if isinstance(own, str) else cls)
+        own = cls is ForagerModel and world and names.entry_for(find_world(world), names.MODELS)
+        return super().__new__(names.load(own) if own else cls)
 
     def __init__(
         self,
@@ -66,14 +66,14 @@ class ForagerModel(ModelResults, mesa.Model):
             self, ForagerModel, params_class(world, RunParams).model_fields
         )
         self.run = Run(run_params(world, **preset | from_scenario | parameters), rng)
-        _warn_of_unused(self.params, parameters)
+        self._to_check = set(parameters)  # those given that have not yet proved to matter
+        self._warn_of_unused()
         self.seed, self._episodes_per_step = self.run.seed, episodes_per_step
         super().__init__(rng=self.seed)
         self.foragers_by_index = [self.forager_class(self, n) for n in range(self.params.foragers)]
-        self.testing = False
-        self.tests: list[np.ndarray] = []  # the rows of each finished test episode
         self._trials = 0  # test episodes in mid-training
         self._collector: Any = None
+        self._collects_itself = False
         self._whole_steps = [(0.0, 0)] if episodes_per_step else None  # times and episodes done
         self._episodes_wanted = self.params.episodes
         self._parameter_names = frozenset(self.params.values)
@@ -88,6 +88,11 @@ class ForagerModel(ModelResults, mesa.Model):
     def episodes_per_step(self) -> int | None:
         return self._episodes_per_step
 
+    @property
+    def testing(self) -> bool:
+        """Whether the latest step was one of a test episode."""
+        return self.run.testing
+
     def step(self) -> None:
         """One GAMA cycle. Once training is over, one cycle of a test episode."""
         if self._whole_steps is None or self.run.finished:
@@ -98,34 +103,8 @@ class ForagerModel(ModelResults, mesa.Model):
         self._catch_up()
 
     def _cycle(self) -> None:
-        run = self.run
-        self.testing = testing = run.finished
-        if run.recorder:
-            run.recorder.make_room()
-        try:
-            with run.guard:
-                if self._manage_test() if testing else run.cycle.manage_episode():
-                    self.agents.do("step")
-                    run.env.step()
-                    for forager in () if testing else self.foragers_by_index:
-                        forager.learn()
-                elif not testing:
-                    self.running = False
-        except IllegalActionError as error:
-            raise run.blame_for(error) from None
-
-    def _manage_test(self) -> bool:
-        self.run.env.begin_step()
-        if not self.run.env.is_over():
-            return True
-        self._close_test()
-        return False
-
-    def _close_test(self) -> None:
-        rows = np.zeros(self.params.foragers, self.run.rows.dtype)
-        self.run.cycle.report(rows)
-        self.tests.append(rows)
-        self.run.end_test()
+        self.run.step(_Agents(self))
+        self.running = self.running and (self.testing or not self.run.finished)
 
     def _several_episodes(self) -> None:
         last = min(self.episode + (self.episodes_per_step or 1), self.params.episodes)
@@ -140,9 +119,18 @@ class ForagerModel(ModelResults, mesa.Model):
 
     def _do_step(self) -> None:
         """Mesa's call to `step`, which may be a subclass's."""
+        collector = self._collector
+        if self._collects_itself or isinstance(collector, EpisodeCollector | None):
+            super()._do_step()
+            return
+        before = len(mesa_internals.collection_times(collector))
         super()._do_step()
-        if self._collector is not None and not isinstance(self._collector, EpisodeCollector):
-            mesa_internals.collect_once(self, self._collector)
+        if len(mesa_internals.collection_times(collector)) == before:
+            self._rows_collected.append(before)
+            collector.collect(self)
+        else:  # so its own `step` sees to that, and would not have wanted our rows
+            mesa_internals.drop_rows(collector, self._rows_collected)
+            self._collects_itself = True
 
     def run_episodes(self, episodes: int | None = None) -> None:
         """The same run as stepping, compiled: that many more episodes, or all that are left."""
@@ -191,9 +179,7 @@ class ForagerModel(ModelResults, mesa.Model):
 
     def close_episode(self) -> None:
         """If the episode is over, log it now, rather than at the start of the next step."""
-        with self.run.guard:
-            if self.run.env.is_over():
-                self._close_test() if self.run.finished else self.run.cycle.close_episode()
+        self.run.close_episode()
         self.running = self.running and not self.run.finished
         self._catch_up()
 
@@ -203,10 +189,10 @@ class ForagerModel(ModelResults, mesa.Model):
         In mid-training it runs on a copy, so the run carries on as if it had never happened.
         """
         if self.run.finished:
-            done = len(self.tests)
-            while len(self.tests) == done:
+            done = len(self.run.tests)
+            while len(self.run.tests) == done:
                 self.step()
-            rows = self.tests[-1]
+            rows = self.run.tests[-1]
         elif self._agents_are_customised():
             raise ValueError("with agents of your own, test after training: call run_episodes()")
         else:
@@ -225,6 +211,17 @@ class ForagerModel(ModelResults, mesa.Model):
         """Bring Mesa's views of the run up to date, if anyone has asked for them."""
         if isinstance(self._collector, EpisodeCollector):
             self._collector.catch_up(self.run, self._whole_steps)
+        if self._to_check and self.run.finished:
+            self._warn_of_unused()
+            self._to_check = set()
+
+    def _warn_of_unused(self) -> None:
+        """As soon as that is known. A user's class that keeps `setup.params` may read it later."""
+        params, fields = self.params, type(self.params).model_fields
+        for name, why in self.run.unused_parameters().items() if self._to_check else ():
+            if name in self._to_check and getattr(params, name) != fields[name].default:
+                warnings.warn(f"{name} has no effect: {why}", NoEffectWarning, stacklevel=3)
+                self._to_check.remove(name)
 
     @property
     def datacollector(self) -> mesa.DataCollector:
@@ -236,14 +233,21 @@ class ForagerModel(ModelResults, mesa.Model):
 
     @datacollector.setter
     def datacollector(self, collector: mesa.DataCollector) -> None:
-        self._collector = collector
+        self._collector, self._collects_itself = collector, False
+        self._rows_collected: list[int] = []  # by us, on its behalf
 
 
-def _warn_of_unused(params: RunParams, given: dict[str, Any]) -> None:
-    fields = type(params).model_fields
-    for name, why in params.likely_unused(given).items() if given else ():
-        if getattr(params, name) != fields[name].default:
-            warnings.warn(f"{name} has no effect: {why}", NoEffectWarning, stacklevel=3)
+class _Agents(NamedTuple):
+    """Plays a step through Mesa's agents, whose own methods make the calls to the brains."""
+
+    model: ForagerModel
+
+    def choose_actions(self, testing: bool) -> None:
+        self.model.agents.do("step")
+
+    def take_outcomes(self, testing: bool) -> None:
+        for forager in () if testing else self.model.foragers_by_index:
+            forager.learn()
 
 
 _STEP, _VERBS = ForagerModel.step, (Forager.step, Forager.learn)  # as they were before any patch

@@ -5,14 +5,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from forager_abm import names
-from forager_abm.core.offers import has_transitions
-from forager_abm.engine import results
+from forager_abm import results
+from forager_abm.core.contract import has_transitions
 from forager_abm.engine.changing import is_edited
 from forager_abm.engine.run import Run
 from forager_abm.engine.saving import table_checkpoint
-from forager_abm.engine.step_table import StepTable
+from forager_abm.engine.step_table import StepTable, state_names
 from forager_abm.files import PathLike, refuse_to_overwrite
+from forager_abm.solver.optimum import lone_solution
 
 
 class ModelResults:
@@ -47,7 +47,9 @@ class ModelResults:
         if not self.episode:
             raise ValueError("no episode has finished yet: call run_episodes() first")
         self._note_own_rules()
-        return pd.DataFrame(results.summary(results.judged_again(self.run) or self.run))
+        return pd.DataFrame(
+            results.summary(results.replayed_against_the_optimum(self.run) or self.run)
+        )
 
     def _note_own_rules(self) -> None:
         """No optimum is known to hold for a user's own agents, or a world edited by hand."""
@@ -58,7 +60,7 @@ class ModelResults:
     @property
     def regret(self) -> pd.Series:
         """For each episode, how much less it earned than the optimal policy does on average."""
-        self.run.require_solution()
+        lone_solution(self.params)
         self._note_own_rules()
         if self.run.optimum_moved:
             raise ValueError(
@@ -70,10 +72,10 @@ class ModelResults:
     @property
     def optimal_from(self) -> int | None:
         """The episode after which the greedy policy was optimal and stayed so, if there is one."""
-        self.run.require_solution()
+        lone_solution(self.params)
         self._table(0)
         self._note_own_rules()
-        if not (again := results.judged_again(self.run)):
+        if not (again := results.replayed_against_the_optimum(self.run)):
             raise ValueError("optimal_from is not defined for a run that was changed on the way")
         return results.optimal_from(again)
 
@@ -81,8 +83,8 @@ class ModelResults:
         """A copy of a forager's Q-values: a row for each state, a column for each action."""
         values = self._table(forager)
         index: pd.Index = pd.RangeIndex(len(values), name="state")
-        if hasattr(self.world, "state_names"):
-            index = pd.MultiIndex.from_frame(pd.DataFrame(self.world.state_names()))
+        if parts := state_names(self.run):
+            index = pd.MultiIndex.from_frame(pd.DataFrame(parts))
         return pd.DataFrame(values, index, list(self.world.actions), copy=True)
 
     def record_steps(self, network: bool = False) -> None:
@@ -109,11 +111,15 @@ class ModelResults:
         self._check_forager(forager)
         path = path and not self._agents_are_customised()  # a copy of the run would lack them
         choices = {"forager": forager, "values": values, "arrows": arrows, "path": path}
-        return names.load("plots.policy:plot")(self.run, ax, **choices)
+        from forager_abm.plots.policy import plot
+
+        return plot(self.run, ax, **choices)
 
     def save_movie(self, file: PathLike, force: bool = False) -> None:
         """A .gif or .webp of the first, middle and latest episodes, run again from the seed."""
-        names.load("plots.movie:replay")(self.run, file, force)
+        from forager_abm.plots.movie import replay
+
+        replay(self.run, file, force)
 
     def save_brain(self, folder: PathLike, forager: int = 0, force: bool = False) -> None:
         """Save a forager's brain, which must have a Q-table. `checkpoint=folder` loads it."""
@@ -128,9 +134,7 @@ class ModelResults:
 
     def _table(self, forager: int) -> np.ndarray:
         self._check_forager(forager)
-        with self.run.guard:
-            table = self.run.table(forager)
-        if table is None:
+        if (table := self.run.table(forager)) is None:
             shape = self.run.env.state_count, self.run.env.action_count
             raise ValueError(
                 f"the brain {self.run.brain_name(forager)} has no table q of shape {shape}"

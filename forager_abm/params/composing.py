@@ -3,25 +3,51 @@
 import copy
 import warnings
 from functools import lru_cache
-from typing import Any
+from typing import Any, Self
 
+import numpy as np
 from pydantic import create_model
 
 from forager_abm import names
 from forager_abm.core.checkpoints import Checkpoint, load_checkpoint, shipped
-from forager_abm.core.offers import brain_columns, declared, is_built_in, needs_of
-from forager_abm.params.declaring import Params, did_you_mean
+from forager_abm.core.contract import brain_columns, declared, is_built_in, needs_of
+from forager_abm.names import did_you_mean, world_name
+from forager_abm.params.declaring import Params
 from forager_abm.params.keywords import declaration, keywords_of
 from forager_abm.params.runs import RunParams, brain_help
 from forager_abm.params.tasks import Task
-from forager_abm.usercode.loading import (
-    brain_names,
-    find_brain,
-    find_world,
-    label_of,
-    tidy_name,
-    world_name,
-)
+from forager_abm.usercode.loading import brain_names, find_brain, find_world, label_of, tidy_name
+
+
+class _Composed(RunParams):
+    def but(self, **changes: Any) -> Self:
+        if changes.keys().isdisjoint({"brain", "checkpoint"}):  # so no file is read again
+            return super().but(**changes)
+        return run_params(self.world_class, **self.given() | changes)  # type: ignore[return-value]
+
+    def __reduce__(self) -> Any:
+        """Its class is made as the program runs, so pickle cannot find that by its name."""
+        return _rebuilt, (self.world_class, self.brain_classes, self.given())
+
+    @classmethod
+    def of(cls, given: dict[str, Any], beneath: dict[str, Any] | None = None) -> Self:
+        """A default that a brain declares wins over a setting that a map brings."""
+        declared = {name for brain in cls.brain_classes for name in _own_defaults(brain)}
+        brought = {
+            name: value
+            for name, value in cls.brought_by(given).items()
+            if name in cls.model_fields and name not in declared
+        }
+        return cls(**(beneath or {}) | brought | given)
+
+
+def _rebuilt(world: type, brains: tuple[type, ...], given: dict[str, Any]) -> RunParams:
+    return params_class(world, RunParams, brains)(**given)  # type: ignore[no-any-return]
+
+
+def _own_defaults(brain: type) -> dict[str, Any]:
+    keywords = {} if is_built_in(brain) else keywords_of(brain)
+    return {name: one.default for name, one in keywords.items() if one.default is not None}
 
 
 @lru_cache(maxsize=256)
@@ -30,10 +56,12 @@ def params_class(
 ) -> Any:
     """The world's parameters, with those of `base`, such as `RunParams`, and of these brains."""
     task = getattr(world, "parameters", Task)
+    base = _Composed if base is RunParams else base
     bases = (task, base) if base and not issubclass(base, task) else (base or task,)
     inherited = {name: field for one in bases[::-1] for name, field in one.model_fields.items()}
     usual = task.model_fields.keys() | RunParams.model_fields.keys()
-    fields, defaults = {}, declared(world, "defaults")
+    fields: dict[str, Any] = {}
+    defaults = declared(world, "defaults")
     for cls in (world, *brains):
         taken = {*declared(world, "columns"), *brain_columns(cls), *inherited.keys() - usual}
         for name, keyword in keywords_of(cls).items():
@@ -45,22 +73,35 @@ def params_class(
                 name in usual and keyword.default is not None and (cls is world or len(brains) == 1)
             ):
                 defaults[name] = keyword.default
+    _refuse_clashes(world, brains, usual)
     _refuse_stray_settings(world, usual)
     own = [*task.model_fields, *(name for name in keywords_of(world) if name in fields)]
     for name, default in defaults.items():
         if name not in usual and name not in fields:
             hint = did_you_mean(name, [*usual, *fields])
             raise ValueError(f"{world.__name__}'s defaults has an unknown parameter {name}{hint}")
-        if base is RunParams or name in own:
+        if base is _Composed or name in own:
             kind, field = fields.get(name) or (inherited[name].annotation, inherited[name])
             fields[name] = kind, _with(field, default=default)
-    if base is RunParams:
+    if base is _Composed:
         _, field = fields.get("brain", (Any, inherited["brain"]))
         fields["brain"] = Any, _with(field, description=brain_help(brain_names(world)))
     composed: Any = create_model(f"{world.__name__}Params", __base__=bases, **fields)  # type: ignore[call-overload]
     composed.world, composed.world_class = world_name(world), world
     composed.task_names, composed.brain_classes = tuple(own), brains
     return composed
+
+
+def _refuse_clashes(world: type, brains: tuple[type, ...], usual: set[str]) -> None:
+    """A brain's keywords reach only the brains' parameters, never the world's or the run's."""
+    learning = {name for name, control in RunParams.controls().items() if control.category == "RL"}
+    others = (usual | keywords_of(world).keys()) - learning
+    for brain in brains:
+        for name in _own_defaults(brain).keys() & others:
+            raise ValueError(
+                f"{brain.__name__}'s keyword {name} is a parameter of the world or the run, which "
+                f"a brain cannot set. Rename it, or write {name}=None to be told its value"
+            )
 
 
 def _refuse_stray_settings(world: type, names: set[str]) -> None:
@@ -149,7 +190,7 @@ def _company_of(saved: Checkpoint) -> int:
 
 def _nearest_shipped(params: RunParams) -> Checkpoint | None:
     """The world's `checkpoint`, unless another that is shipped was trained more like this run."""
-    if not (usual := getattr(params.world_class, "checkpoint", None)):
+    if not (usual := names.entry_for(params.world_class, names.USUAL_CHECKPOINTS)):
         return None
 
     def distance(saved: Checkpoint) -> tuple[int, ...]:
@@ -172,7 +213,10 @@ def _refuse_unclear_defaults(kind: Any, given: dict[str, Any]) -> None:
     """A parameter has one value in a run, so brains that differ on its default need it given."""
     for brain in kind.brain_classes if len(kind.brain_classes) > 1 else ():
         for name, keyword in keywords_of(brain).items():
-            if name not in given and keyword.default not in (None, kind.model_fields[name].default):
+            usual = kind.brought_by(given).get(name, kind.model_fields[name].default)
+            if name in given or keyword.default is None:
+                continue
+            if np.any(keyword.default != usual) or np.any(usual != kind.model_fields[name].default):
                 raise ValueError(f"the brains have different defaults for {name}: give its value")
 
 

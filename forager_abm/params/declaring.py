@@ -1,36 +1,20 @@
 """How a parameter is declared, and how a bad value is reported."""
 
 import inspect
-import operator
-import os
-import secrets
 import textwrap
-from collections.abc import Iterable
-from difflib import get_close_matches
 from functools import cache
-from typing import Annotated, Any, NamedTuple, Self, SupportsIndex
+from typing import Annotated, Any, NamedTuple, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
-type Seed = SupportsIndex | None
+from forager_abm.core.checkpoints import checkpoint_name
+from forager_abm.names import did_you_mean
 
 SHARE = (0, 1, 0.01)  # a slider's range
 
 Share = Annotated[float, Field(ge=0, le=1)]
 Steps = Annotated[int, Field(ge=1, le=10_000_000)]
 Tidied = BeforeValidator(lambda word: word.strip().lower() if isinstance(word, str) else word)
-
-
-class Loaded:
-    """A checkpoint that is already in memory. Declared here, so that parameters need no NumPy."""
-
-
-def checkpoint_name(given: Any) -> Any:
-    if isinstance(given, os.PathLike):  # a path is never the name of a shipped checkpoint
-        return os.path.join(".", given)  # noqa: PTH118
-    if given is None or isinstance(given, str | Loaded):
-        return given
-    raise ValueError(f"give a folder or a shipped checkpoint's name, not {given!r:.80}")
 
 
 CheckpointName = Annotated[Any, BeforeValidator(checkpoint_name)]
@@ -51,12 +35,6 @@ def declare(default: Any, description: str, control: Control | None = None, **li
     if control:
         declaration.metadata.append(control)
     return declaration
-
-
-def did_you_mean(word: str, choices: Iterable[str]) -> str:
-    """A hint to end a message with, if `word` looks like a slip of the hand."""
-    close = get_close_matches(word.lower(), list(choices), n=1)
-    return f" (did you mean {close[0]}?)" if close else ""
 
 
 class Params(BaseModel):
@@ -137,12 +115,3 @@ def document(public: Any, *kinds: type[Params]) -> None:
             field.description or "", 84, initial_indent="    ", subsequent_indent="    "
         )
     public.__doc__ = "\n".join(lines)
-
-
-def choose_seed(seed: Seed) -> int:
-    """The given seed as a plain integer, or a fresh one that a spreadsheet keeps exactly."""
-    if seed is None:
-        return secrets.randbelow(2**31)
-    if not isinstance(seed, SupportsIndex) or operator.index(seed) < 0:
-        raise ValueError(f"the seed (rng) must be a whole number from 0 up, not {seed!r}")
-    return operator.index(seed)

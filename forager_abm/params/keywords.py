@@ -2,14 +2,13 @@
 
 import inspect
 import math
-from annotationlib import Format
+from annotationlib import Format, ForwardRef
 from functools import lru_cache
-from typing import Annotated, Any, get_type_hints
+from typing import Annotated, Any, get_args, get_type_hints
 
 from pydantic import BeforeValidator, Field
 from pydantic.fields import FieldInfo
 
-from forager_abm.core.offers import uses_argument
 from forager_abm.params.declaring import Control
 from forager_abm.params.tasks import Task
 
@@ -27,14 +26,11 @@ RESERVED = {
 
 @lru_cache(maxsize=1024)
 def keywords_of(cls: type) -> dict[str, inspect.Parameter]:
-    """If it passes on its `**keywords`, it has its base's too."""
+    """If it takes `**keywords`, it has its base's too."""
     found: dict[str, inspect.Parameter] = {}
     for base in cls.__mro__[:-1]:
         if method := vars(base).get("__init__"):
-            _, *parameters = inspect.signature(
-                method, annotation_format=Format.FORWARDREF
-            ).parameters.values()
-            hints = _hints(method)
+            parameters = parameters_of(method)
             for parameter in parameters[1:]:
                 if (
                     parameter.name in RESERVED
@@ -42,24 +38,27 @@ def keywords_of(cls: type) -> dict[str, inspect.Parameter]:
                 ):
                     continue  # the second stands for a default_factory
                 if parameter.default is not parameter.empty:
-                    hint = hints.get(parameter.name)
-                    found.setdefault(parameter.name, parameter.replace(annotation=hint))
+                    found.setdefault(parameter.name, parameter)
                 elif parameter.kind not in (parameter.VAR_KEYWORD, parameter.VAR_POSITIONAL):
                     raise ValueError(
                         f"{cls.__name__}'s {parameter.name} needs a default, as in "
                         f"def __init__(self, setup, {parameter.name}=1.0)"
                     )
-            rest = [one.name for one in parameters if one.kind is one.VAR_KEYWORD]
-            if not rest or not uses_argument(method, rest[0]):
+            if not any(one.kind is one.VAR_KEYWORD for one in parameters):
                 break
     return found
 
 
-def _hints(method: Any) -> dict[str, Any]:
-    try:
-        return get_type_hints(method, include_extras=True)
-    except NameError:  # a name that only a type checker imports
-        return {}
+def parameters_of(method: Any) -> list[inspect.Parameter]:
+    """Those after `self`. An annotation is None if it names what only a type checker imports."""
+    _, *parameters = inspect.signature(method, annotation_format=Format.STRING).parameters.values()
+    hints = get_type_hints(method, include_extras=True, format=Format.FORWARDREF)
+    usable = {name: hint for name, hint in hints.items() if not _is_unresolved(hint)}
+    return [one.replace(annotation=usable.get(one.name)) for one in parameters]
+
+
+def _is_unresolved(hint: Any) -> bool:
+    return isinstance(hint, ForwardRef) or any(map(_is_unresolved, get_args(hint)))
 
 
 def takes_setup(cls: type) -> bool:

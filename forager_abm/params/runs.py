@@ -1,11 +1,11 @@
 """The parameters of a run: a task, and the foragers and brains that take it on."""
 
-from collections.abc import Container
+from collections.abc import Collection, Container
 from typing import Annotated, Any, ClassVar, Literal, Self, get_args
 
 from pydantic import model_validator
 
-from forager_abm.core.offers import is_built_in, is_shared, may_read, needs_of
+from forager_abm.core.contract import is_built_in, is_shared, needs_of
 from forager_abm.names import CHECKPOINTS
 from forager_abm.params.declaring import (
     SHARE,
@@ -18,7 +18,6 @@ from forager_abm.params.declaring import (
 )
 from forager_abm.params.keywords import keywords_of
 from forager_abm.params.tasks import Task
-from forager_abm.usercode.leaks import leaks_of
 from forager_abm.usercode.loading import label_of
 
 MAX_HISTORY_ROWS = 50_000_000
@@ -109,21 +108,12 @@ class RunParams(Task):
             )
         return self
 
-    def but(self, **changes: Any) -> Self:
-        from forager_abm.params.composing import run_params
-
-        if changes.keys().isdisjoint({"brain", "checkpoint"}):  # so no file is read again
-            return super().but(**changes)
-        return run_params(self.world_class, **self.given() | changes)  # type: ignore[return-value]
-
-    def __reduce__(self) -> Any:
-        """The class is composed, so pickle cannot find it by its name."""
-        return _rebuilt, (self.world_class, self.brain_classes, self.given())
-
     def unused(self, among: Container[str] | None = None) -> dict[str, str]:
         """The parameters that can have no effect on this run, each with the reason."""
         among = type(self).model_fields if among is None else among
-        reads_state = any(may_read(brain, "state") for brain in self.brain_classes)
+        reads_state = any(
+            "state" in needs_of(brain) or not is_built_in(brain) for brain in self.brain_classes
+        )
         unused = self.without_effect(reads_state) if is_built_in(self.world_class) else {}
         if self.foragers == 1:
             unused["shared_brain"] = "there is only one forager"
@@ -134,14 +124,10 @@ class RunParams(Task):
             unused |= self._learning_other_than(used, among)
         return {name: why for name, why in unused.items() if name in among}
 
-    def likely_unused(self, among: Container[str] | None = None) -> dict[str, str]:
-        """Also those that a user's code never mentions: enough to warn of, but not to refuse."""
-        unused, classes = self.unused(among), (self.world_class, *self.brain_classes)
-        mentions = [leaks_of(cls).attributes for cls in classes if not is_built_in(cls)]
-        if not mentions or None in mentions:
-            return unused
-        used = {"gamma"}.union(*mentions, *(_used_by(one, self) for one in self.brain_classes))  # type: ignore[arg-type]
-        return unused | self._learning_other_than(used, among)
+    def unread(self, read: Collection[str]) -> dict[str, str]:
+        """The brains' parameters that no class says it uses, and that are not among these."""
+        used = {"gamma", *read}.union(*(_used_by(brain, self) for brain in self.brain_classes))
+        return self._learning_other_than(used, None)
 
     def _learning_other_than(self, used: set[str], among: Container[str] | None) -> dict[str, str]:
         return {
@@ -171,9 +157,3 @@ def _used_by(brain: Any, params: RunParams) -> set[str]:
         *brain.parameters_in_use(params),
         *keywords_of(brain).keys() - keywords_of(speaker).keys(),
     }
-
-
-def _rebuilt(world: type, brains: tuple[type, ...], given: dict[str, Any]) -> RunParams:
-    from forager_abm.params.composing import params_class
-
-    return params_class(world, RunParams, brains)(**given)  # type: ignore[no-any-return]

@@ -10,9 +10,8 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 from forager_abm.core.picture import Picture, state_cells
-from forager_abm.engine.run import Run
+from forager_abm.engine.run import Run, guarded
 from forager_abm.files import PathLike, atomically, check_suffix, sole_writer
-from forager_abm.jit.calling import Caller
 from forager_abm.plots.policy import trail_width
 from forager_abm.plots.shapes import draw, draw_lines
 from forager_abm.plots.values import Values
@@ -38,28 +37,14 @@ class Movie:
             run.advance(episode - 2 - run.episodes_done, cycles)
             return
         if run.episodes_done < episode - 1:  # at full speed it would run into the first move
-            self._film_episode()
+            _film_episode(run)
         values = Values.of(run, 0)
-        self.scenes[episode] = self._film_episode(), values
-
-    def _film_episode(self) -> Scene:
-        run = self.run
-
-        def step() -> None:
-            if run.recorder:
-                run.recorder.make_room()
-            call.in_view("run", 1, run.params.episodes)
-
-        with run.guard:
-            with Caller(run.cycle, run.guard.compiles) as call:
-                scene = watch(run, step)
-            run.cycle.close_episode()
-        return scene
+        self.scenes[episode] = _film_episode(run), values
 
     def save(self, path: Path) -> None:
         extremes = [table.extremes() for _, table in self.scenes.values() if table] or [(0, 0)]
         scale = float(np.min(extremes)), float(np.max(extremes))
-        panels = [Panel(episode, *parts, scale) for episode, parts in self.scenes.items()]
+        panels = [EpisodeFrames(episode, *parts, scale) for episode, parts in self.scenes.items()]
         moments = sorted({step for panel in panels for step in panel.scene.pictures})
         join = np.vstack if panels[0].is_flat else np.hstack
         first, *rest = (Image.fromarray(join([one.at(step) for one in panels])) for step in moments)
@@ -69,7 +54,20 @@ class Movie:
             first.save(scratch, kind, save_all=True, append_images=rest, duration=durations, loop=0)
 
 
-class Panel:
+@guarded
+def _film_episode(run: Run) -> Scene:
+    def step() -> None:
+        if run.recorder:
+            run.recorder.make_room()
+        call.in_view("run", 1, run.params.episodes)
+
+    with run.caller() as call:
+        scene = watch(run, step)
+    run.close_episode()
+    return scene
+
+
+class EpisodeFrames:
     """One episode's part of the frames. The values are those that it began with."""
 
     def __init__(
@@ -129,6 +127,7 @@ class Panel:
         return sorted([*self.axes.images, *self.axes.collections], key=Artist.get_zorder)
 
 
+@guarded
 def replay(run: Run, path: PathLike, force: bool) -> None:
     """Film the episodes that a run has finished, or else all, by running again from its seed."""
     check_suffix(path, FORMATS, "a movie")
@@ -137,9 +136,7 @@ def replay(run: Run, path: PathLike, force: bool) -> None:
         movie = Movie(again := Run(run.params.but(episodes=episodes), run.seed))
         while not again.finished:
             movie.advance()
-        with run.guard:  # a table in a class's body is this run's again
-            is_same = np.array_equal(again.rows["reward"][: run.episodes_done], run.rows["reward"])
-        if not is_same:
+        if not np.array_equal(again.rows["reward"][: run.episodes_done], run.rows["reward"]):
             raise ValueError(
                 "a movie runs again from the seed, and this run was changed on the way"
             )

@@ -9,10 +9,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from forager_abm.core.picture import Picture, state_cells
-from forager_abm.engine.picturing import picture_of
-from forager_abm.engine.run import Run
-from forager_abm.engine.testing import Tester, twin_to_test
-from forager_abm.jit.calling import Caller
+from forager_abm.engine.run import Run, guarded
+from forager_abm.engine.testing import copy_to_test
 from forager_abm.plots import style
 from forager_abm.plots.shapes import draw, draw_path
 from forager_abm.plots.values import Values
@@ -40,12 +38,12 @@ def save_picture(run: Run, path: Path) -> None:
 def _size(run: Run) -> tuple[float, float]:
     if not hasattr(run.world, "picture"):
         return 6.4, 4
-    with run.guard:
-        width, height, _ = run.world.picture()
+    width, height, _ = run.picture()
     scale = min(7 / width, 4.6 / height)
     return max(width * scale + 1.1, 4.5), max(height * scale + 0.7, 1.8)
 
 
+@guarded
 def portray(
     run: Run,
     axes: Axes,
@@ -58,14 +56,12 @@ def portray(
     title = Path(run.brain_name(forager)).name
     if hasattr(run.brains[forager], "learn"):
         title += f" after {_count(run.episodes_done, 'episode')}"
-    with run.guard:
-        picture = picture_of(run.env)
+    picture = run.picture()
     if table and not hasattr(run.world, "picture"):
         _chart(axes, table)
     elif path:
-        scene = _test_of(run)
-        with run.guard:  # a table in a class's body is this run's again
-            picture = scene.pictures[0 if scene.is_journey else scene.steps]
+        scene = _watch_a_test(copy_to_test(run, 0))
+        picture = scene.pictures[0 if scene.is_journey else scene.steps]
         draw(axes, picture)
         for line in scene.lines(scene.steps, trail_width(picture)):
             draw_path(axes, line, picture)
@@ -82,11 +78,11 @@ def portray(
     axes.set_title(title, fontsize=11, parse_math=False)
 
 
-def _test_of(run: Run) -> Scene:
-    twin = twin_to_test(run, 0)
+@guarded
+def _watch_a_test(run: Run) -> Scene:
     is_long = run.params.foragers * min(run.env.max_steps, LONGEST_TRAIL) > WORTH_COMPILING
-    with twin.guard, Caller(Tester(twin.cycle), is_long and run.guard.compiles) as call:
-        return watch(twin, lambda: call.in_view("step"), LONGEST_TRAIL)
+    with run.caller(is_long) as call:
+        return watch(run, lambda: call.in_view("test", 1), LONGEST_TRAIL)
 
 
 def _count(number: int, thing: str) -> str:

@@ -12,7 +12,7 @@ from matplotlib.axes import Axes
 
 from forager_abm.files import refuse_to_overwrite
 from forager_abm.intervals import estimate
-from forager_abm.params.declaring import did_you_mean
+from forager_abm.names import did_you_mean
 from forager_abm.plots.style import COLOURS, figure
 from forager_abm.plots.tables import NETLOGO_STEP, RUNS, Results, find_column, read_results
 

@@ -22,8 +22,7 @@ class Values(NamedTuple):
     @classmethod
     def of(cls, run: Run, forager: int) -> Self | None:
         """As they are now, if this forager's brain has any."""
-        with run.guard:
-            q = run.table(forager)
+        q = run.table(forager)
         if q is None or not len(q):
             return None
         visits = getattr(run.brains[forager], "visits", ())

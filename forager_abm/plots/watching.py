@@ -10,9 +10,8 @@ from typing import Any
 import numpy as np
 
 from forager_abm.core.picture import Cells, Disc, Line, Picture, state_cells
-from forager_abm.engine.environment import IllegalActionError
 from forager_abm.engine.picturing import picture_of
-from forager_abm.engine.run import Run
+from forager_abm.engine.run import Run, guarded
 from forager_abm.plots.style import COLOURS
 
 LONGEST_TRAIL = 5000  # steps
@@ -58,28 +57,25 @@ class Trail:
         return self.points[(first <= self.steps) & (self.steps <= last)]
 
 
+@guarded
 def watch(run: Run, step: Callable[[], object], most_steps: float = math.inf) -> Scene:
     """Call `step` until the episode that has just begun is over."""
     scene, steps, next_picture = Scene(), 0, 0
     places = defaultdict[int, list[Place]](list)
-    try:
-        with run.guard:
-            cells = state_cells(picture_of(run.env))
-            width = cells.codes.shape[1] if cells else 0
-            while True:
-                is_last = run.env.is_over() or steps >= most_steps
-                if steps == next_picture or is_last:
-                    scene.pictures[steps] = _still(picture_of(run.env))
-                    scene.rewards[steps] = float(run.env.episode_rewards.mean())
-                    next_picture += 1 if steps < EVERY_STEP_UNTIL else steps // 20
-                for forager, place in _places(run, width).items() if steps <= LONGEST_TRAIL else ():
-                    places[forager].append(place)
-                if is_last:
-                    break
-                step()
-                steps += 1
-    except IllegalActionError as error:
-        raise run.blame_for(error) from None
+    cells = state_cells(picture_of(run.env))
+    width = cells.codes.shape[1] if cells else 0
+    while True:
+        is_last = run.env.is_over() or steps >= most_steps
+        if steps == next_picture or is_last:
+            scene.pictures[steps] = _still(picture_of(run.env))
+            scene.rewards[steps] = float(run.env.episode_rewards.mean())
+            next_picture += 1 if steps < EVERY_STEP_UNTIL else steps // 20
+        for forager, place in _places(run, width).items() if steps <= LONGEST_TRAIL else ():
+            places[forager].append(place)
+        if is_last:
+            break
+        step()
+        steps += 1
     side = max(scene.pictures[0][:2])
     scene.trails = {forager: Trail(one, side) for forager, one in places.items()}
     scene.is_journey = bool(places and (cells or run.env.terminated.any()))

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from forager_abm.core.contract import has_transitions
 from forager_abm.core.draws import stream
-from forager_abm.core.offers import has_transitions
 from forager_abm.engine.making import make_environment
 from forager_abm.jit.packing import class_digest
 from forager_abm.params.runs import RunParams
@@ -49,6 +49,20 @@ class Problem:
     gamma: float
     forager: int
     params: RunParams = field(compare=False)
+
+
+def lone_solution(params: RunParams) -> Solution:
+    if params.foragers > 1:
+        raise NoOptimumError("the optimum is defined for a lone forager only")
+    return solution_for(params)
+
+
+def solution_if_any(params: RunParams) -> Solution | None:
+    """There is one for a lone forager in a world that can be solved."""
+    try:
+        return lone_solution(params)
+    except NoOptimumError:
+        return None
 
 
 def solution_for(params: RunParams, forager: int = 0) -> Solution:

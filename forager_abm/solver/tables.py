@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from forager_abm.core.offers import has_transitions
+from forager_abm.core.contract import has_transitions
 from forager_abm.solver.value_iteration import NoOptimumError, TransitionTable, reachable_from
 
 MAX_LISTED = 4_000_000  # pairs of state and action that `outcomes` is asked about

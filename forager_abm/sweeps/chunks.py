@@ -1,8 +1,6 @@
 """A worker's job: a stretch of runs, returned as CSV text."""
 
 import time
-from collections.abc import Iterator
-from contextlib import nullcontext
 from functools import partial
 from itertools import groupby
 from typing import Any, NamedTuple
@@ -10,9 +8,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from forager_abm.sweeps.designs import Setting
-from forager_abm.sweeps.recipe import Outcome, Recipe
+from forager_abm.sweeps.recipe import Recipe, RunResult
 from forager_abm.sweeps.rows import csv_line
-from forager_abm.sweeps.subprocesses import StoppedError, call_apart
+from forager_abm.sweeps.shipping import UnsendableError, pack
+from forager_abm.sweeps.subprocesses import StoppedError, call_in_subprocess
+from forager_abm.usercode.opened_files import Opened, opened_files
+from forager_abm.usercode.state import CodeState
+
+DIFFERED = "one seed gave two different runs"
 
 
 class Chunk(NamedTuple):
@@ -22,6 +25,7 @@ class Chunk(NamedTuple):
     names: tuple[str, ...]  # of the varied parameters
     replicates: int
     first_seed: int
+    to_repeat: tuple[int, ...] = ()  # runs that are made again at the end, as a check
 
 
 class ChunkResult(NamedTuple):
@@ -31,58 +35,87 @@ class ChunkResult(NamedTuple):
     figures: bytes  # float64: each run's summary, averaged over its foragers
     failures: bytes  # CSV lines
     networks: dict[int, Any]  # by run
+    opened: Opened = {}  # noqa: RUF012
+    leak: str = ""  # why one of these runs may have affected another
 
 
 class Job:
     """Carries out the runs of one setting."""
 
     def __init__(self, recipe: Recipe, setting: Setting) -> None:
-        self.recipe, self.setting, self.prepared = recipe, setting, None
-        self.own_code = recipe.own_code(setting)
+        self.recipe, self.setting = recipe, setting
+        self.state: CodeState | None = None
+        self.prepared: Any = None
 
-    def outcome(self, seed: int, keys: list[Any]) -> Outcome:
+    def result(self, seed: int, keys: list[Any]) -> RunResult:
         recipe = self.recipe
         try:
-            if recipe.is_apart:
-                run = partial(_alone, recipe, self.setting, seed, keys)
-                return call_apart(self.own_code.pack(run), recipe.timeout)  # type: ignore[no-any-return]
+            if recipe.in_subprocess or recipe.in_new_processes:
+                run = pack(partial(_run_once, recipe, self.setting, seed, keys))
+                return call_in_subprocess(run, recipe.timeout, recipe.in_new_processes)  # type: ignore[no-any-return]
             return self.run(seed, keys)
-        except MemoryError, ImportError, ChildProcessError:  # the machine's fault: try again
+        except MemoryError, ImportError, ChildProcessError, UnsendableError:  # not this run's fault
             raise
         except Exception as error:
             reason = f"{type(error).__name__}: " * (type(error) is not StoppedError) + str(error)
             failure = csv_line([*keys, " ".join(reason.split())])
-            return Outcome("", [np.nan] * len(recipe.figures), failure)
+            return RunResult("", [np.nan] * len(recipe.figures), failure, leak=self.leak())
 
-    def run(self, seed: int, keys: list[Any]) -> Outcome:
-        with self.own_code.afresh() if self.own_code.code else nullcontext():
-            if self.prepared is None:
-                self.prepared = self.recipe.prepare(self.setting)
-            return self.recipe.carry_out(self.prepared, seed, keys)
+    def run(self, seed: int, keys: list[Any]) -> RunResult:
+        recipe, values = self.recipe, self.recipe.fixed | self.setting
+        if not recipe.runs_users_code:
+            return self._carry_out(values, seed, keys)
+        self.state = self.state or recipe.code_state(values)
+        with self.state.afresh(seed) as (values, _), opened_files() as opened:
+            result = self._carry_out(values, seed, keys)
+        return result._replace(opened=opened, leak=self.leak())
+
+    def _carry_out(self, values: Setting, seed: int, keys: list[Any]) -> RunResult:
+        prepared = self.prepared or self.recipe.prepare(values)
+        if not self.prepared and self.recipe.can_share(prepared):
+            self.prepared = prepared
+        return self.recipe.carry_out(prepared, seed, keys)
+
+    def leak(self) -> str:
+        for name, thing in self.state.snapshot.uncopyable if self.state else ():
+            return f"{name} holds a {type(thing).__name__}, which cannot be copied"
+        return ""
 
 
-def _alone(recipe: Recipe, setting: Setting, seed: int, keys: list[Any]) -> Outcome:
-    return Job(recipe, setting).run(seed, keys)
+def _run_once(recipe: Recipe, setting: Setting, seed: int, keys: list[Any]) -> RunResult:
+    job = Job(recipe, setting)
+    try:
+        return job.run(seed, keys)
+    except Exception:
+        if job.leak() and not recipe.in_new_processes:  # which may be why it failed
+            return RunResult("", [np.nan] * len(recipe.figures), leak=job.leak())
+        raise
 
 
-def _outcomes(chunk: Chunk) -> Iterator[Outcome]:
+def run_chunk(chunk: Chunk) -> ChunkResult:
+    began, results, repeats = time.perf_counter(), list[RunResult](), []
     by_setting = groupby(chunk.runs, lambda number: number // chunk.replicates)
     for setting, (_, runs) in zip(chunk.settings, by_setting, strict=True):
         job, labels = Job(chunk.recipe, setting), chunk.recipe.labels(setting, chunk.names)
         for number in runs:
             replicate = number % chunk.replicates
             seed = chunk.first_seed + replicate
-            yield job.outcome(seed, [number, replicate, seed, *labels])
-
-
-def run_chunk(chunk: Chunk) -> ChunkResult:
-    began = time.perf_counter()
-    text, figures, failures, networks = zip(*_outcomes(chunk), strict=True)
+            results.append((run := partial(job.result, seed, [number, replicate, seed, *labels]))())
+            if number in chunk.to_repeat and not results[-1].failure:
+                repeats.append((run, results[-1].rows))
+    seconds = time.perf_counter() - began
+    text, figures, failures, networks, opened, leaks = zip(*results, strict=True)
+    leak = "" if chunk.recipe.in_new_processes else max(leaks)
+    if not leak and any(run().rows != rows for run, rows in repeats):
+        leak = DIFFERED
+    only_read = sorted((item for one in opened for item in one.items()), key=lambda item: -item[1])
     return ChunkResult(
         runs=len(chunk.runs),
-        seconds=time.perf_counter() - began,
+        seconds=seconds,
         rows="".join(text).encode(),
         figures=np.array(figures, "<f8").tobytes(),
         failures="".join(failures).encode(errors="replace"),
         networks={run: one for run, one in zip(chunk.runs, networks, strict=True) if one},
+        opened=dict(only_read),
+        leak=leak,
     )

@@ -4,10 +4,11 @@ import logging
 import math
 import os
 import sys
+import warnings
 from collections import deque
 from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import BrokenExecutor, CancelledError
-from contextlib import contextmanager
+from contextlib import closing, contextmanager, suppress
 from functools import partial
 from typing import Any
 
@@ -17,7 +18,8 @@ import loky
 from forager_abm.sweeps.chunks import Chunk, ChunkResult, run_chunk
 from forager_abm.sweeps.fingerprints import CODE
 from forager_abm.sweeps.plan import Plan
-from forager_abm.sweeps.subprocesses import call_apart, follow_parent
+from forager_abm.sweeps.shipping import UnsendableError, pack
+from forager_abm.sweeps.subprocesses import call_in_subprocess, follow_parent
 
 CHUNK_SECONDS = 0.3
 MAX_CHUNK_RUNS, MAX_CHUNK_ROWS = 1000, 50_000
@@ -33,6 +35,7 @@ class Pacer:
     def __init__(self, plan: Plan, first: int) -> None:
         self.plan, self.next, self.size, self.seconds_per_run = plan, first, 1, 0.0
         self.largest = max(1, min(MAX_CHUNK_RUNS, MAX_CHUNK_ROWS // plan.forecast.rows))
+        self.checked: set[str] = set()  # the code that has been tried for repeating
 
     @property
     def left(self) -> int:
@@ -44,48 +47,85 @@ class Pacer:
         return self.plan.design.known * self.plan.spec.replicates - self.next
 
     def cut(self, workers: int = 1) -> Chunk:
-        size = min(self.size, math.ceil(self.ready / workers))
-        start, self.next = self.next, self.next + size
-        return self.plan.chunk(start, self.next)
+        """The first run of each piece of a user's code is repeated, after another run."""
+        start, known = self.next, self.next + self.ready
+        stop = start + min(self.size, math.ceil(self.ready / workers))
+        to_repeat = self._first_of_their_code(start, stop)
+        self.next = min(known, max([stop, *(number + 2 for number in to_repeat)]))
+        to_repeat += self._first_of_their_code(stop, self.next)
+        return self.plan.chunk(start, self.next)._replace(to_repeat=to_repeat)
 
-    def note(self, result: ChunkResult) -> ChunkResult:
+    def _first_of_their_code(self, start: int, stop: int) -> tuple[int, ...]:
+        plan, firsts = self.plan, []
+        for number in range(start, stop) if plan.recipe.runs_users_code else ():
+            setting, replicate = divmod(number, plan.spec.replicates)
+            if number == start or not replicate:
+                code = plan.recipe.code_label(plan.design[setting])
+                firsts += [number] * (code not in self.checked)
+                self.checked.add(code)
+        return tuple(firsts)
+
+    def note(self, result: ChunkResult) -> None:
         self.plan.design.hear(result.figures)
         self.seconds_per_run = result.seconds / result.runs
         wanted = int(CHUNK_SECONDS / (self.seconds_per_run + 1e-9))
         self.size = max(1, min(wanted, self.largest, 8 * result.runs))
-        return result
 
 
 def chunk_results(
     plan: Plan, workers: int | None, scheduler: str | None, first: int = 0
 ) -> Generator[ChunkResult]:
-    """The results of the runs from `first` on, in order."""
-    pacer = Pacer(plan, first)
+    """The results of the runs from `first` on, in order.
+
+    If one run may have affected another, those are made again, each in a new process.
+    """
+    recipe = plan.recipe
+    while first < plan.runs:
+        with closing(_in_order(pacer := Pacer(plan, first), workers, scheduler)) as results:
+            for result in results:
+                if result.leak and not recipe.in_new_processes:
+                    _say(f"each run gets a new process, since in {recipe.title} {result.leak}")
+                    recipe.in_new_processes = True
+                    break
+                if result.leak and plan.seeds_repeat:
+                    _say(f"seeds do not repeat {recipe.title}, but its rows are valid samples")
+                    plan.seeds_repeat = False
+                pacer.note(result)
+                first += result.runs
+                yield result
+
+
+def _say(text: str) -> None:
+    warnings.warn(text, stacklevel=1)
+
+
+def _in_order(pacer: Pacer, workers: int | None, scheduler: str | None) -> Generator[ChunkResult]:
     workers = min(workers or loky.cpu_count(), pacer.left)
     if not scheduler:
-        yield from _work_alone(pacer, workers)
+        yield from _work_here(pacer, workers)
     if not pacer.left:
         return
-    apart = plan.forecast.runs_users_code
-    with _cluster(scheduler, apart) if scheduler else _pool(workers) as (submit, count):
+    is_users = pacer.plan.recipe.runs_users_code
+    with _cluster(scheduler, is_users) if scheduler else _pool(workers) as (submit, count):
         waiting: deque[Any] = deque()
         while pacer.left or waiting:
             while pacer.ready and len(waiting) < 4 * (workers := count()):
-                waiting.append(submit(_pack(pacer.cut(workers)), CODE))
-            yield pacer.note(waiting.popleft().result())
+                waiting.append(submit(pack(pacer.cut(workers)), CODE))
+            yield waiting.popleft().result()
 
 
-def _work_alone(pacer: Pacer, workers: int) -> Iterator[ChunkResult]:
-    """Run here until it is clear that workers would save time. The first run also compiles."""
+def _work_here(pacer: Pacer, workers: int) -> Iterator[ChunkResult]:
+    """Until it is clear that workers would save time. The first run also compiles."""
     long_estimates = 2 if pacer.plan.forecast.is_slow else 0
-    while pacer.left and (workers == 1 or long_estimates < 2):
-        yield pacer.note(run_chunk(pacer.cut()))
+    while pacer.left:
+        if workers > 1 and long_estimates >= 2:
+            with suppress(UnsendableError):  # such as a script's open file
+                pack(pacer.plan.chunk(pacer.next, pacer.next + 1))
+                return
+            workers = 1
+        yield run_chunk(pacer.cut())
         is_long = pacer.left * pacer.seconds_per_run > WORTH_WORKERS_SECONDS
         long_estimates = long_estimates + 1 if is_long else 0
-
-
-def _pack(chunk: Chunk) -> bytes:
-    return chunk.recipe.own_code(*chunk.settings).pack(chunk)
 
 
 def unpack_and_run(packed: bytes, fingerprint: str) -> ChunkResult:
@@ -94,10 +134,10 @@ def unpack_and_run(packed: bytes, fingerprint: str) -> ChunkResult:
     return run_chunk(cloudpickle.loads(packed))
 
 
-def run_on_dask(packed: bytes, fingerprint: str, apart: bool) -> ChunkResult:
+def run_on_dask(packed: bytes, fingerprint: str, is_users: bool) -> ChunkResult:
     """Dask's other threads draw from the global generator, which a user's code may also use."""
     work = partial(unpack_and_run, packed, fingerprint)
-    return call_apart(cloudpickle.dumps(work), None) if apart else work()  # type: ignore[no-any-return]
+    return call_in_subprocess(cloudpickle.dumps(work), None) if is_users else work()  # type: ignore[no-any-return]
 
 
 @contextmanager
@@ -130,7 +170,7 @@ def _quiet_dask() -> Iterator[None]:
 
 
 @contextmanager
-def _cluster(address: str, apart: bool) -> Iterator[tuple[Submit, Callable[[], int]]]:
+def _cluster(address: str, is_users: bool) -> Iterator[tuple[Submit, Callable[[], int]]]:
     try:
         from distributed import Client, KilledWorker
         from distributed.client import ClosedClientError
@@ -146,7 +186,7 @@ def _cluster(address: str, apart: bool) -> Iterator[tuple[Submit, Callable[[], i
                 f"a Dask worker cannot import forager_abm ({error}): install it on every worker, "
                 "then run the same command to carry on"
             ) from None
-        return run_on_dask(packed, fingerprint, apart)
+        return run_on_dask(packed, fingerprint, is_users)
 
     with _quiet_dask(), Client(address, timeout=10, set_as_default=False) as client:
         try:

@@ -2,6 +2,9 @@
 
 import hashlib
 import json
+import os
+from collections.abc import Iterator
+from enum import Enum
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
@@ -10,20 +13,22 @@ import numpy as np
 
 from forager_abm.core.checkpoints import Checkpoint
 from forager_abm.sweeps.designs import Design
-from forager_abm.sweeps.own_code import is_users
 from forager_abm.sweeps.recipe import Recipe, label
 from forager_abm.sweeps.spec import Spec
+from forager_abm.usercode.copying import is_generator, recipe_for
 from forager_abm.usercode.loading import FileClass
+from forager_abm.usercode.state import CodeState
+from forager_abm.worlds.maps import GridMap
 
-PLAIN = (bool, int, float, str, type(None))
+ONLY_SHOW = ("analysis", "cli", "plots", "ui")  # the parts of the package that cannot change a row
 # Any other key counts only when it is set, so that a new key leaves old fingerprints as they were.
 ALWAYS = ("format_version", "replicates", "seed", "record", "design", "samples", "fixed", "vary")
 
 
 def _code_digest() -> str:
     package, digest = Path(__file__).parents[1], hashlib.sha256()
-    for part in ("core", "jit", "engine", "brains", "worlds", "training", "sweeps"):
-        for file in sorted((package / part).rglob("*.py")):
+    for file in sorted(package.rglob("*.*")):
+        if file.suffix in (".py", ".txt") and file.relative_to(package).parts[0] not in ONLY_SHOW:
             digest.update(file.read_text("utf-8").encode())
     return digest.hexdigest()[:32]
 
@@ -38,19 +43,9 @@ def fingerprint(spec: Spec, subject: str, recipe: Recipe, design: Design) -> str
         for name, value in spec
         if name in ALWAYS or value != Spec.model_fields[name].default
     }
-    keys |= {subject: _identity(recipe), "fixed": sorted(spec.fixed.items()), "vary": design.values}
+    keys |= {subject: recipe.identity(), "fixed": sorted(spec.fixed.items()), "vary": design.values}
     things = _with_sources([keys, sorted(recipe.files.items())])
     return hashlib.sha256(json.dumps(things, default=_contents).encode()).hexdigest()
-
-
-def _identity(recipe: Recipe) -> Any:
-    """A model that is not in a file has no text, so all the code that it leads to is read."""
-    if recipe.sources is None:
-        return recipe.subject
-    own = recipe.own_code()
-    code = [one for one in own.code if not isinstance(one, ModuleType)]
-    data = [_inside(getattr(*slot)) for slot in own.slots]
-    return [recipe.title, recipe.sources or [recipe.subject.__module__, code, data]]
 
 
 def _with_sources(thing: Any) -> Any:
@@ -58,40 +53,49 @@ def _with_sources(thing: Any) -> Any:
         return {str(name): _with_sources(value) for name, value in thing.items()}
     if isinstance(thing, list | tuple):
         return list(map(_with_sources, thing))
-    return [str(thing), thing.source] if isinstance(thing, FileClass) else thing
+    return [str(thing), *thing.texts] if isinstance(thing, FileClass) else thing
 
 
 def _contents(thing: Any) -> Any:
     """What stands for something that JSON cannot hold."""
     if isinstance(thing, Checkpoint):
         return thing.checksum()
-    if isinstance(thing, type):  # a notebook's class has no source file, so its code is read
-        members = (
-            item
-            for kind in thing.__mro__[:-1]
-            if is_users(kind.__module__)
-            for item in vars(kind).items()
-        )
-        return [thing.__name__, *((name, _inside(member)) for name, member in members)]
+    if isinstance(thing, np.ndarray):
+        return thing.tolist()
+    if isinstance(thing, os.PathLike | np.generic | Enum | GridMap):
+        return label(thing)
+    return [getattr(thing, "__name__", None) or _described(thing, {}), *code_digests(thing)]
+
+
+def code_digests(thing: Any) -> list[str]:
+    """A notebook's class has no file, so all the code and data that it leads to are hashed."""
+    state, seen = CodeState(thing, with_script=True), dict[int, Any]()
+    parts = [_described(one.__code__, seen) for one in state.code if isinstance(one, FunctionType)]
+    parts += [(name, _described(value, seen)) for (_, name), value in state.found.items()]
+    return [hashlib.sha256(repr(parts).encode()).hexdigest()] * bool(parts)
+
+
+def _described(thing: Any, seen: dict[int, Any]) -> Any:
+    """The same in every process, and wherever in its file the code stands."""
+    if type(thing) in (type(None), bool, int, float, complex, str, bytes):
+        return thing
     if isinstance(thing, CodeType):
-        return [thing.co_code.hex(), thing.co_names, *map(_inside, thing.co_consts)]
-    if isinstance(thing, FunctionType | np.ndarray):
-        return _inside(thing)
-    return label(thing)
-
-
-def _inside(member: Any) -> Any:
-    """A method with the plain values and helpers that it uses, or a plain value."""
-    member = getattr(member, "__func__", member)
-    if isinstance(member, np.ndarray | dict):
-        member = member.tolist() if isinstance(member, np.ndarray) else list(member.items())
-    if isinstance(member, list | tuple):
-        return [_inside(item) for item in member]
-    if not isinstance(member, FunctionType):
-        return member if isinstance(member, (*PLAIN, CodeType)) else None
-    used = [member.__globals__.get(name) for name in member.__code__.co_names]
-    used += [
-        *(cell.cell_contents for cell in member.__closure__ or ()),
-        *(member.__defaults__ or ()),
-    ]
-    return [member.__code__, *(_inside(getattr(value, "__code__", value)) for value in used)]
+        return thing.co_code, thing.co_names, _described(thing.co_consts, seen)
+    if type(thing) in (tuple, frozenset, set):
+        items = [_described(item, seen) for item in thing]
+        return items if type(thing) is tuple else sorted(map(repr, items))
+    if isinstance(thing, type | FunctionType | ModuleType):
+        return thing.__name__
+    if id(thing) in seen or is_generator(thing):  # each run gives a generator a new seed
+        return type(thing).__name__
+    seen[id(thing)] = thing
+    if type(thing) in (list, dict):
+        return _described(tuple(thing.items() if type(thing) is dict else thing), seen)
+    if type(thing) is np.ndarray and not thing.dtype.hasobject:
+        return thing.shape, str(thing.dtype), hashlib.sha256(thing.tobytes()).digest()
+    try:
+        recipe = recipe_for(thing)
+    except Exception:
+        return type(thing).__name__
+    parts = (tuple(one) if isinstance(one, Iterator) else one for one in recipe)
+    return recipe if isinstance(recipe, str) else _described(tuple(parts), seen)

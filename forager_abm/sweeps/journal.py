@@ -14,9 +14,10 @@ from pathlib import Path
 
 import filelock
 
-from forager_abm.files import naming_if_full, write_text
+from forager_abm.files import naming_if_full, versions, write_text
 from forager_abm.sweeps.chunks import ChunkResult
 from forager_abm.sweeps.fingerprints import CODE
+from forager_abm.sweeps.plan import Plan
 from forager_abm.sweeps.rows import csv_line
 
 FORMAT_VERSION = 1
@@ -24,12 +25,14 @@ PARTS = ("rows", "figures", "failures")
 
 
 class Journal:
-    def __init__(self, out: Path, fingerprint: str, is_search: bool = False) -> None:
+    def __init__(self, out: Path, plan: Plan) -> None:
+        self.data_files = plan.data_files
         self.folder = out.with_name(f"{out.name}.partial")
         self.identity = {
             "format_version": FORMAT_VERSION,
-            "sweep": fingerprint,
-            "code": CODE + (version("optuna") if is_search else ""),
+            "sweep": plan.fingerprint,
+            "code": CODE + (version("optuna") if plan.spec.design == "search" else ""),
+            "versions": versions(),
         }
         self.runs, self.sizes = 0, dict.fromkeys(PARTS, 0)
 
@@ -69,11 +72,14 @@ class Journal:
         saved = json.loads(self.path("progress.json").read_bytes())
         if saved["sweep"] != self.identity["sweep"]:
             return "the sweep file, or a file that it names, has changed"
-        if any(saved[key] != value for key, value in self.identity.items()):
-            return "the package's code has changed"
+        if any(saved.get(key) != value for key, value in self.identity.items()):
+            return "the package's code has changed, or a library that it uses"
+        if edited := self.data_files.first_edited(saved["data_files"]):
+            return f"{edited} has changed"
         for part, size in saved["sizes"].items():
             if not self.path(part).exists() or self.path(part).stat().st_size < size:
                 return f"its file {part} has been cut short"
+        self.data_files.digests |= saved["data_files"]
         self.runs, self.sizes = saved["runs"], saved["sizes"]
         return None
 
@@ -95,7 +101,9 @@ class Journal:
         for run, network in result.networks.items():
             network.save(self.path("networks") / str(run))
         self.runs += result.runs
+        self.data_files.note(result.opened)
         progress = self.identity | {"runs": self.runs, "sizes": self.sizes}
+        progress["data_files"] = self.data_files.digests
         write_text(self.path("progress.json"), json.dumps(progress))
 
     def tidy(self) -> None:

@@ -1,6 +1,5 @@
-"""Makes a few of a sweep's models before any run, to see what they report and if they repeat."""
+"""Makes a few of a sweep's models before any run, to see what they report."""
 
-import copy
 import pickle
 import random
 from contextlib import suppress
@@ -15,29 +14,31 @@ import numpy as np
 from forager_abm.models.mesa_internals import collection_times
 from forager_abm.sweeps import trials
 from forager_abm.sweeps.designs import Design, Setting
-from forager_abm.sweeps.model_making import guarded
-from forager_abm.sweeps.subprocesses import StoppedError, call_apart
+from forager_abm.sweeps.model_making import running
+from forager_abm.sweeps.shipping import pack
+from forager_abm.sweeps.subprocesses import StoppedError, call_in_subprocess
 from forager_abm.usercode.errors import UserCodeError
 
 MOST_TRIALS, MOST_CORNERS = 50, 8
 NUMBERS = (int, float, np.number, np.bool_)
 
 
-class Sighting(NamedTuple):
+class Findings(NamedTuple):
     reporters: dict[str, str]  # what each gives: "number", "text" or the name of another type
     draws_globally: bool = False
     flaw: str = ""  # why the model cannot be swept
 
 
-def survey(recipe: Any, design: Design) -> Sighting:
+def survey(recipe: Any, design: Design) -> Findings:
     """A fault in only some of the models fails only their runs."""
-    axes, seen, faults = trials.extremes(design), list[Sighting](), list[str]()
+    axes, seen, faults = trials.extremes(design), list[Findings](), list[str]()
     corners = trials.corners(design, MOST_CORNERS) if len(axes) > 1 else ()
     for setting in islice(chain(trials.singles(axes), corners), MOST_TRIALS):
-        look = partial(_look_at, recipe, setting, seeds=[0] if seen else [1, 0, 0])
+        look = partial(_look_at, recipe, setting, seeds=[0] if seen else [1, 0])
         try:
-            own = recipe.own_code(setting)
-            seen.append(call_apart(own.pack(look), recipe.timeout) if recipe.is_apart else look())
+            seen.append(
+                call_in_subprocess(pack(look), recipe.timeout) if recipe.in_subprocess else look()
+            )
         except (UserCodeError, StoppedError) as error:
             faults.append(str(error))
         if seen and seen[-1].flaw:
@@ -48,19 +49,20 @@ def survey(recipe: Any, design: Design) -> Sighting:
     for name, kind in (item for one in seen for item in one.reporters.items()):
         if reporters.get(name, "number") == "number":
             reporters[name] = kind
-    return Sighting(reporters, any(one.draws_globally for one in seen))
+    return Findings(reporters, any(one.draws_globally for one in seen))
 
 
-def _look_at(recipe: Any, setting: Setting, seeds: list[int]) -> Sighting:
+def _look_at(recipe: Any, setting: Setting, seeds: list[int]) -> Findings:
     states = set()
     for seed in seeds:
-        with recipe.own_code(setting).afresh(), guarded(recipe.subject, seed):
+        state = recipe.code_state(recipe.fixed | setting)
+        with state.afresh(seed) as (values, _), running(recipe.subject, seed):
             before = _global_chance()
-            model = recipe.maker.make(copy.deepcopy(recipe.prepare(setting)), seed)
+            model = recipe.maker.make(recipe.prepare(values), seed)
             states.add(model.random.getstate())
             collector = getattr(model, "datacollector", None)
             if not isinstance(collector, mesa.DataCollector):
-                return Sighting({}, flaw="has nothing to record: give it a self.datacollector")
+                return Findings({}, flaw="has nothing to record: give it a self.datacollector")
             if not collection_times(collector) and model.running and recipe.steps != 0:
                 model.step()
             if not collection_times(collector):
@@ -69,8 +71,9 @@ def _look_at(recipe: Any, setting: Setting, seeds: list[int]) -> Sighting:
             reporters = {name: _kind_of(column) for name, column in collector.model_vars.items()}
             draws_globally = _global_chance() != before
     if len(states) != len(set(seeds)):
-        return Sighting({}, flaw="does not repeat with its seed: pass that to super().__init__")
-    return Sighting(reporters, draws_globally)
+        cure = "pass on the one that it is given, or none, to super().__init__"
+        return Findings({}, flaw=f"has the same seed in every replicate: {cure}")
+    return Findings(reporters, draws_globally)
 
 
 def _global_chance() -> bytes:

@@ -1,97 +1,75 @@
 """From its name to a Mesa model's class, and from parameters and a seed to an instance."""
 
-import copy
 import inspect
-import runpy
 import sys
-import traceback
 from annotationlib import Format
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import Any, get_args, get_type_hints
+from typing import Any, get_args
 
 import mesa
 from mesa.experimental.scenarios import Scenario
 
-from forager_abm.files import read_text
+from forager_abm.models.mesa_internals import seeding_models
 from forager_abm.models.model import ForagerModel
-from forager_abm.sweeps.named_files import find
-from forager_abm.sweeps.own_code import is_users
-from forager_abm.usercode.errors import UserCodeError
-from forager_abm.usercode.isolation import seeded
-from forager_abm.usercode.loading import MAX_SOURCE_BYTES, USER_MODULE, names_a_file
+from forager_abm.params.keywords import parameters_of
+from forager_abm.sweeps.named_files import read_class
+from forager_abm.usercode.copying import copy_of
+from forager_abm.usercode.errors import UserCodeError, describe_failure
+from forager_abm.usercode.loading import class_of, names_a_file
+from forager_abm.usercode.seeding import GlobalGenerators
 
 SEEDS = ("rng", "seed")
 
 
-def find_model(given: Any, folder: Path) -> tuple[Any, list[str]]:
-    """The class, with the text of its file, if any, and of those beside it that it imports."""
-    found, sources = given, []
+def find_model(given: Any, folder: Path) -> Any:
+    found = given
     if isinstance(given, str):
         given = given.strip()
         place, _, name = given.rpartition(":")
         if not place:
             raise ValueError(f"model: write file.py:ClassName or module:ClassName, not {given!r}")
-        if is_file := names_a_file(given):
-            sources.append(read_text(place := find(place, folder), MAX_SOURCE_BYTES))
-        try:
-            with _importing_from(Path(place).parent if is_file else folder) as beside, seeded(0):
-                members: Any = (
-                    runpy.run_path(place, run_name=USER_MODULE) if is_file else resolve_name(place)
-                )
-        except (Exception, SystemExit) as error:
-            raise ValueError(f"model {given} raised {_described(error)}") from error
-        sources += [read_text(file, MAX_SOURCE_BYTES) for file in beside if is_file]
-        if (found := members.get(name) if is_file else getattr(members, name, None)) is None:
-            raise ValueError(f"model {given}: {place} has no class {name}")
+        file = Path(*place.split(".")).with_suffix(".py").as_posix()
+        if names_a_file(given):
+            found = class_of(read_class(given, folder), "model")
+        elif place not in sys.modules and (folder / file).is_file():
+            found = class_of(read_class(f"{file}:{name}", folder), "model")
+        else:
+            found = _imported(place, name, folder)
     if not (isinstance(found, type) and issubclass(found, mesa.Model)):
         raise ValueError(f"model must be a subclass of mesa.Model, not {given!r:.80}")
-    return found, sources
+    return found
 
 
-@contextmanager
-def _importing_from(folder: Path) -> Iterator[list[str]]:
-    """Lists the files imported from there. They are forgotten, so that an edit takes effect."""
-    before, files, folder = set(sys.modules), list[str](), folder.resolve()
-    sys.path.insert(0, str(folder))
-    caches, sys.dont_write_bytecode = sys.dont_write_bytecode, True  # those miss a quick edit
+def _imported(module: str, name: str, folder: Path) -> Any:
+    sys.path.insert(0, str(folder.resolve()))
     try:
-        yield files
+        with GlobalGenerators(0):
+            members = resolve_name(module)
+    except (Exception, SystemExit) as error:
+        raise ValueError(f"model {module}:{name} raised {describe_failure(error)}") from error
     finally:
-        sys.path.remove(str(folder))
-        sys.dont_write_bytecode = caches
-        for name in sorted(filter(is_users, sys.modules.keys() - before)):
-            file = getattr(sys.modules[name], "__file__", None) or ""
-            if file.endswith(".py") and Path(file).is_relative_to(folder):
-                files.append(file)
-                del sys.modules[name]
+        sys.path.remove(str(folder.resolve()))
+    if not hasattr(members, name):
+        raise ValueError(f"model {module}:{name}: {module} has no class {name}")
+    return getattr(members, name)
 
 
 @contextmanager
-def guarded(model: type, seed: int) -> Iterator[None]:
-    """Seeds the global generators of `random`, NumPy and torch, and says where a fault arose."""
+def running(model: type, seed: int) -> Iterator[None]:
+    """Seeds the model even if it passes no seed on, and says where a fault arose."""
     try:
-        with seeded(seed):
+        with seeding_models(model, seed):
             yield
     except MemoryError, UserCodeError:
         raise
     except (Exception, SystemExit) as error:
-        raise UserCodeError(f"{model.__name__} raised {_described(error)}") from error
+        raise UserCodeError(f"{model.__name__} raised {describe_failure(error)}") from error
 
 
-def _described(error: BaseException) -> str:
-    """With the innermost line of the user's, since Mesa's own code lies both above and below it."""
-    places = [
-        f" ({Path(frame.f_code.co_filename).name}, line {line})"
-        for frame, line in traceback.walk_tb(error.__traceback__)
-        if is_users(frame.f_globals.get("__name__", "__main__"))
-    ]
-    return f"{type(error).__name__}: {error}{''.join(places[-1:])}"
-
-
-class Maker:
+class ModelMaker:
     """Hands each parameter to the model's constructor or to its `Scenario`, whichever takes it."""
 
     def __init__(self, model: Any, example: dict[str, Any]) -> None:
@@ -100,12 +78,7 @@ class Maker:
         keywords, self.takes_any = _keywords(model)
         self.takes_scenario = "scenario" in keywords and not issubclass(model, ForagerModel)
         self.seed_name = next((name for name in SEEDS if name in keywords), None)
-        if not self.seed_name and not self.takes_scenario:
-            if not self.takes_any:
-                raise ValueError(
-                    f"{model.__name__} takes no seed, so no run could be repeated: give its "
-                    "__init__ the keyword rng=None, and call super().__init__(rng=rng)"
-                )
+        if not self.seed_name and not self.takes_scenario and self.takes_any:
             self.seed_name = "rng"
         self.kinds = {name: _kind(one.annotation, one.default) for name, one in keywords.items()}
         if self.takes_scenario:
@@ -118,8 +91,8 @@ class Maker:
     def _usual_scenario(self, keyword: inspect.Parameter, own: dict[str, Any]) -> Any:
         """Mesa's examples name theirs nowhere, so a model is made to see which it takes."""
         if keyword.default is not keyword.empty:
-            with guarded(self.model, 0):
-                return self.model(**copy.deepcopy(own)).scenario
+            with running(self.model, 0):
+                return self.model(**own).scenario
         hints = keyword.annotation, *get_args(keyword.annotation), Scenario
         return next(one for one in hints if isinstance(one, type) and issubclass(one, Scenario))()
 
@@ -144,7 +117,7 @@ class Maker:
         keywords = values | ({self.seed_name: seed} if self.seed_name else {})
         if self.takes_scenario:
             inside = {name: keywords.pop(name) for name in values if name not in self.keywords}
-            keywords["scenario"] = self.scenario(rng=seed, **copy.deepcopy(self.defaults) | inside)
+            keywords["scenario"] = self.scenario(rng=seed, **copy_of(self.defaults) | inside)
         return self.model(**keywords)
 
     def _as_declared(self, name: str, value: Any) -> Any:
@@ -160,16 +133,9 @@ def _keywords(model: Any) -> tuple[dict[str, inspect.Parameter], bool]:
     found: dict[str, inspect.Parameter] = {}
     for base in model.__mro__[: model.__mro__.index(mesa.Model)]:
         if method := vars(base).get("__init__"):
-            _, *parameters = inspect.signature(
-                method, annotation_format=Format.FORWARDREF
-            ).parameters.values()
-            try:
-                hints = get_type_hints(method)
-            except NameError:  # a name that only a type checker imports
-                hints = {}
-            for one in parameters:
+            for one in (parameters := parameters_of(method)):
                 if one.kind not in (one.VAR_KEYWORD, one.VAR_POSITIONAL):
-                    found.setdefault(one.name, one.replace(annotation=hints.get(one.name)))
+                    found.setdefault(one.name, one)
             if not any(one.kind is one.VAR_KEYWORD for one in parameters):
                 return found, False
     return found, True

@@ -1,7 +1,7 @@
 """Runs of any Mesa model, through `mesa.batch_run`. The rows are its DataCollector's."""
 
-import copy
 import multiprocessing
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -15,14 +15,17 @@ from forager_abm.models.model import ForagerModel
 from forager_abm.params.composing import params_class
 from forager_abm.params.runs import RunParams
 from forager_abm.sweeps.designs import Design, Setting
+from forager_abm.sweeps.fingerprints import code_digests
 from forager_abm.sweeps.model_checks import NUMBERS, survey
-from forager_abm.sweeps.model_making import SEEDS, Maker, find_model, guarded
-from forager_abm.sweeps.recipe import Forecast, Outcome, Recipe
+from forager_abm.sweeps.model_making import SEEDS, ModelMaker, find_model, running
+from forager_abm.sweeps.recipe import Forecast, Recipe, RunResult
 from forager_abm.sweeps.rows import KEYS, csv_line
 from forager_abm.sweeps.spec import Range, Spec
 from forager_abm.sweeps.world_recipe import number_kinds
 from forager_abm.usercode.errors import UserCodeError
+from forager_abm.usercode.importing import imports_of
 from forager_abm.usercode.loading import find_world
+from forager_abm.usercode.state import CodeState
 
 GLOBAL_DRAWS = (
     "draws from the global generator of random or NumPy. Each run seeds those too, so to repeat a "
@@ -31,17 +34,16 @@ GLOBAL_DRAWS = (
 
 
 class ModelRecipe(Recipe):
-    def __init__(self, spec: Spec, folder: Path, is_apart: bool) -> None:
-        super().__init__(spec, is_apart)
-        self.subject, self.sources = find_model(spec.model, folder)
+    def __init__(self, spec: Spec, folder: Path, in_subprocess: bool) -> None:
+        super().__init__(spec, in_subprocess)
+        self.subject = find_model(spec.model, folder)
         self.title, self.steps = self.subject.__name__, spec.steps
         ranges = {name: one for name, one in spec.vary.items() if isinstance(one, Range)}
         example = {name: next(spec.values_of(name), None) for name in spec.names()}
         example |= {name: one.first for name, one in ranges.items()}
-        with self.own_code(example).afresh():
-            self.maker = Maker(self.subject, example)
+        with CodeState((example, self.subject), with_script=True).afresh(0) as (example, _):
+            self.maker = ModelMaker(self.subject, example)
         self.kinds = self.maker.kinds
-        self.companions = [self.maker.scenario]
         if self.is_ours:
             self.kinds = number_kinds(params_class(self._world(), RunParams)) | self.kinds
         elif self.steps is None:
@@ -88,27 +90,35 @@ class ModelRecipe(Recipe):
             forecast.warnings.append((f"{self.title} {GLOBAL_DRAWS}", UserWarning))
         return forecast
 
-    def prepare(self, setting: Setting) -> dict[str, Any]:
-        return self.files.opened(self.fixed | setting) if self.is_ours else self.fixed | setting
+    def identity(self) -> Any:
+        if imports := imports_of(sys.modules.get(self.subject.__module__)):
+            return [self.title, [source.text for source in imports.program.sources]]
+        return [self.title, [self.subject.__module__, code_digests(self.subject), []]]
 
-    def carry_out(self, prepared: dict[str, Any], seed: int, keys: list[Any]) -> Outcome:
+    def classes(self, values: Setting) -> list[type]:
+        return [self.subject, self.maker.scenario]
+
+    def prepare(self, values: Setting) -> dict[str, Any]:
+        return self.files.opened(values) if self.is_ours else values
+
+    def carry_out(self, prepared: dict[str, Any], seed: int, keys: list[Any]) -> RunResult:
         made = []
 
         def make(rng: int) -> Any:
             """`batch_run` would take a list among the parameters for several runs."""
-            made.append(self.maker.make(copy.deepcopy(prepared), rng))
+            made.append(self.maker.make(prepared, rng))
             return made[0]
 
         steps = 2**62 if self.steps is None else self.steps
         start_method = multiprocessing.get_start_method(allow_none=True)
         try:
-            with guarded(self.subject, seed):
+            with running(self.subject, seed):
                 mesa.batch_run(make, {}, rng=[seed], max_steps=steps, display_progress=False)  # type: ignore[arg-type]
         finally:  # which it sets for the whole process
             multiprocessing.set_start_method(start_method, force=True)
         return self._outcome(made[0].datacollector, keys)
 
-    def _outcome(self, collector: Any, keys: list[Any]) -> Outcome:
+    def _outcome(self, collector: Any, keys: list[Any]) -> RunResult:
         if not (times := collection_times(collector)):
             raise UserCodeError(f"{self.title} never called self.datacollector.collect(self)")
         reported = collector.model_vars
@@ -120,7 +130,7 @@ class ModelRecipe(Recipe):
         rows = zip(steps, *(map(_cell, column[first:]) for column in columns), strict=True)
         last = [reported[name][-1] if name in reported else None for name in self.summed_up]
         figures = [float(one) if isinstance(one, NUMBERS) else np.nan for one in (times[-1], *last)]  # type: ignore[arg-type]
-        return Outcome("".join(csv_line([*keys, *row]) for row in rows), figures)
+        return RunResult("".join(csv_line([*keys, *row]) for row in rows), figures)
 
 
 def _cell(value: Any) -> Any:

@@ -8,6 +8,7 @@ from typing import Any
 from forager_abm.core.checkpoints import SHIPPED, load_checkpoint
 from forager_abm.params.composing import listed_brains, params_class
 from forager_abm.sweeps.spec import Spec
+from forager_abm.usercode.importing import Program
 from forager_abm.usercode.loading import FileClass, names_a_file
 
 TRAIN = "train."
@@ -91,5 +92,5 @@ def _hand_in(name: str, path: Path) -> FileClass:
         return FileClass.read(name, str(path))
     except ValueError as error:
         broken = FileClass(name)
-        broken.source = f"raise OSError({str(error)!r})"
+        broken.program = Program.of_text(name.rpartition(":")[0], f"raise OSError({str(error)!r})")
         return broken

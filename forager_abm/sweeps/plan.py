@@ -9,6 +9,7 @@ from typing import Self
 import numpy as np
 
 from forager_abm.sweeps.chunks import Chunk
+from forager_abm.sweeps.data_files import DataFiles
 from forager_abm.sweeps.designs import Design, FullGrid, Setting
 from forager_abm.sweeps.fingerprints import fingerprint
 from forager_abm.sweeps.named_files import with_hand_ins
@@ -16,6 +17,7 @@ from forager_abm.sweeps.recipe import Recipe
 from forager_abm.sweeps.rows import KEYS
 from forager_abm.sweeps.spec import MAX_RUNS, Spec
 from forager_abm.sweeps.trials import refuse_repeats
+from forager_abm.usercode.loading import data_read_by
 
 MAX_ROWS = 2_000_000_000
 # Each loads on first use, since Mesa and Optuna take a while to import.
@@ -34,8 +36,8 @@ class Plan:
     def __init__(self, given: Spec, folder: Path) -> None:
         subject = "world" if given.model is None else "model"
         spec = with_hand_ins(given, folder)
-        is_apart = spec is not given or spec.timeout is not None
-        self.recipe: Recipe = _load(RECIPES[subject])(spec, folder, is_apart)
+        in_subprocess = spec is not given or spec.timeout is not None
+        self.recipe: Recipe = _load(RECIPES[subject])(spec, folder, in_subprocess)
         self.spec = spec = spec.renamed({name: self.recipe.spelling(name) for name in spec.names()})
         self.recipe.fixed = spec.fixed
         self.design: Design = _load(DESIGNS[spec.design])(spec, self.recipe.kinds)
@@ -52,9 +54,20 @@ class Plan:
             raise ValueError(f"{name} cannot be varied, as the rows have such a column: rename it")
         self.design.begin(self.recipe.figures)
         self.fingerprint = fingerprint(spec, subject, self.recipe, self.design)
+        self.seeds_repeat, self.data_files = True, DataFiles(folder)
+        if self.recipe.runs_users_code:
+            self._note_data_files()
         self.first_seed = int(np.random.SeedSequence(spec.seed).generate_state(1)[0]) // 4
         for text, category in self.forecast.warnings:
             warnings.warn(text, category, stacklevel=1)
+
+    def _note_data_files(self) -> None:
+        """Those that parameters name, or that the named files read as they were loaded."""
+        spec, recipe = self.spec, self.recipe
+        for name in spec.names():
+            self.data_files.note_named(list(spec.values_of(name)))
+        for thing in (recipe.subject, *recipe.files.values()):
+            self.data_files.note(dict.fromkeys(data_read_by(thing), True))
 
     @property
     def runs(self) -> int:

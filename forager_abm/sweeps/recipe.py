@@ -6,18 +6,21 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from forager_abm.files import inert
-from forager_abm.params.declaring import did_you_mean
+from forager_abm.names import did_you_mean
 from forager_abm.sweeps.designs import Design, Setting
 from forager_abm.sweeps.named_files import NamedFiles
-from forager_abm.sweeps.own_code import OwnCode
 from forager_abm.sweeps.spec import Spec
+from forager_abm.usercode.opened_files import Opened
+from forager_abm.usercode.state import CodeState
 
 
-class Outcome(NamedTuple):
+class RunResult(NamedTuple):
     rows: str
     figures: list[float]  # the run's summary
     failure: str = ""
     network: Any = None  # the checkpoint that it trained, if that is to be kept
+    opened: Opened = {}  # noqa: RUF012
+    leak: str = ""  # why it may have affected a later run
 
 
 @dataclass
@@ -26,7 +29,6 @@ class Forecast:
 
     rows: int = 1  # at most, in one run
     is_slow: bool = False
-    runs_users_code: bool = True
     objection: str = ""  # to starting the runs. A sweep that has already finished still opens
     warnings: list[tuple[str, Any]] = field(default_factory=list)  # each one's text and category
 
@@ -36,16 +38,16 @@ class Recipe:
 
     subject: Any  # the world or model
     title: str  # what messages call it
-    sources: list[str] | None = None  # the text of a model's files
+    runs_users_code = True
     unset = "None"  # how None is written
     outputs: tuple[str, ...]  # the columns after the varied parameters, and
     figures: tuple[str, ...]  # those of the summary. `check` works both out
 
-    def __init__(self, spec: Spec, is_apart: bool) -> None:
+    def __init__(self, spec: Spec, in_subprocess: bool) -> None:
         self.fixed, self.record, self.timeout = spec.fixed, spec.record, spec.timeout
-        self.is_apart = is_apart  # whether runs get a process of their own
+        self.in_subprocess = in_subprocess  # so that a run may hang or die
+        self.in_new_processes = False  # one for each run, as the user's code cannot be reset
         self.files = NamedFiles()
-        self.companions: list[type] = []  # classes that the subject uses, but may not name
         self.kinds: dict[str, type | None] = {}  # each parameter's kind of number, as in `Design`
 
     def spelling(self, name: str) -> str:
@@ -62,16 +64,34 @@ class Recipe:
         """Raise what can be known to be wrong before any run."""
         raise NotImplementedError
 
-    def prepare(self, setting: Setting) -> Any:
-        """Whatever all the replicates of a setting need."""
+    def identity(self) -> Any:
+        """What stands for the subject in the sweep's fingerprint."""
+        return self.subject
+
+    def classes(self, values: Setting) -> list[type]:
+        """The world and the brains, or the model, that a run with these values has."""
         raise NotImplementedError
 
-    def carry_out(self, prepared: Any, seed: int, keys: list[Any]) -> Outcome:
+    def code_label(self, setting: Setting) -> str:
+        """The same for all settings that run the same code."""
+        return label(
+            [value for name, value in setting.items() if name == "brain" or callable(value)]
+        )
+
+    def code_state(self, values: Setting) -> CodeState:
+        return CodeState((values, self.classes(values)), with_script=True)
+
+    def prepare(self, values: Setting) -> Any:
+        """What a run needs, from the values of the fixed and the varied parameters."""
+        raise NotImplementedError
+
+    def can_share(self, prepared: Any) -> bool:
+        """Whether all the replicates of a setting can be given this one."""
+        return False
+
+    def carry_out(self, prepared: Any, seed: int, keys: list[Any]) -> RunResult:
         """One run. Its rows begin with the `keys`."""
         raise NotImplementedError
-
-    def own_code(self, *settings: Setting) -> OwnCode:
-        return OwnCode([self.subject, self.companions, self.fixed, *settings])
 
     def labels(self, setting: Setting, names: tuple[str, ...]) -> list[str]:
         """A cell for each name. It is empty where a hand-picked setting leaves the default."""

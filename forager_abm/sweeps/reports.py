@@ -1,7 +1,6 @@
 """Beside a finished sweep's CSV: its summary, sensitivity indices, failures and record."""
 
 import csv
-import hashlib
 import json
 import shutil
 import warnings
@@ -13,9 +12,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from forager_abm.files import atomically, versions, write_text
+from forager_abm.files import atomically, naming_if_full, versions, write_text
 from forager_abm.intervals import Estimate, estimate
 from forager_abm.sweeps.chunks import ChunkResult
+from forager_abm.sweeps.data_files import sha256_of
 from forager_abm.sweeps.designs import Sampled
 from forager_abm.sweeps.fingerprints import CODE
 from forager_abm.sweeps.journal import Journal
@@ -74,7 +74,9 @@ def write_reports(
         "sweep_file": text,
         "sweep": _as_json(dict(plan.spec)),
         "sweep_fingerprint": plan.fingerprint,
-        "csv_sha256": _sha256(journal.path("rows")),
+        "csv_sha256": sha256_of(journal.path("rows")),
+        "data_files": plan.data_files.digests,
+        "seeds_repeat": plan.seeds_repeat,
         "code_fingerprint": CODE,
         "versions": versions(),
     }
@@ -111,7 +113,8 @@ def rebuild_reports(plan: Plan, journal: Journal, out: Path, reports: Reports, r
         with journal.locked():
             has_figures = plan.spec.record == "run" and plan.spec.design != "search"
             figures = _figures_in(plan, out) if has_figures else _figures_again(plan, out, run)
-            journal.path("figures").write_bytes(figures)
+            with naming_if_full(journal.path("figures")):
+                journal.path("figures").write_bytes(figures)
             for path in missing:
                 wanted[path](path)
 
@@ -145,14 +148,10 @@ def is_finished(plan: Plan, out: Path, reports: Reports) -> bool:
     try:
         record = json.loads(reports.record.read_bytes())
         same_sweep = record["sweep_fingerprint"] == plan.fingerprint
-        return same_sweep and record["csv_sha256"] == _sha256(out)
+        same_data = not plan.data_files.first_edited(record.get("data_files", {}))
+        return same_sweep and same_data and record["csv_sha256"] == sha256_of(out)
     except OSError, ValueError, KeyError, TypeError:
         return False
-
-
-def _sha256(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def _estimates(plan: Plan, journal: Journal) -> Iterator[Estimate]:

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from forager_abm.engine import results
+from forager_abm import results
 from forager_abm.engine.run import Run
 
 KEYS = ("run", "replicate", "seed")  # every row begins with these

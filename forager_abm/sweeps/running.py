@@ -104,7 +104,7 @@ def _carry_out(
     with ExitStack() as cleanup:
         cleanup.callback(dismiss)
         plan = Plan(given, folder)
-        journal = Journal(out, plan.fingerprint, plan.spec.design == "search")
+        journal = Journal(out, plan)
         if not force and is_finished(plan, out, reports):
             journal.tidy()
             rebuild_reports(plan, journal, out, reports, run)

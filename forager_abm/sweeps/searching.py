@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import optuna
 
-from forager_abm.params.declaring import did_you_mean
+from forager_abm.names import did_you_mean
 from forager_abm.sweeps.designs import Design, are_numbers, rounded
 from forager_abm.sweeps.spec import Spec
 

@@ -14,15 +14,19 @@ import sys
 import threading
 import time
 import warnings
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext, suppress
 from importlib import import_module
 from typing import IO, Any
 
+import psutil
 from tqdm import tqdm
 
 from forager_abm.sweeps.shared_state import SharedState
-from forager_abm.usercode.errors import PACKAGE
+from forager_abm.usercode.origins import is_users_file
+
+CAN_FORK = sys.platform == "linux"  # which makes a new process in milliseconds, not seconds
+FORK_ANSWERED = 113  # the exit status of one that has done its work
 
 _one_at_a_time = threading.RLock()
 _children: list[Any] = []  # the one that is kept for the next call, if any
@@ -32,12 +36,12 @@ class StoppedError(ValueError):
     """The call raised, ran out of time, or ended its process."""
 
 
-def call_apart(packed: bytes, timeout: float | None) -> Any:
+def call_in_subprocess(packed: bytes, timeout: float | None, in_new_process: bool = False) -> Any:
     """`packed` is a pickled function of no arguments."""
     with _one_at_a_time:
-        child = _child()
+        child = _child(in_new_process)
         try:
-            pickle.dump((packed, timeout), child.stdin)
+            pickle.dump((packed, timeout, in_new_process), child.stdin)
             child.stdin.flush()
             if child.stdout.peek(1)[:1] != pickle.PROTO:
                 raise StoppedError(_cause_of_death(child.stdout.read(), child.wait(), timeout))
@@ -45,7 +49,8 @@ def call_apart(packed: bytes, timeout: float | None) -> Any:
         except BaseException:
             dismiss()
             raise
-        if is_tainted:
+        child.has_run_code = not (in_new_process and CAN_FORK)
+        if is_tainted and child.has_run_code:
             dismiss()
     if fault:
         raise StoppedError(fault)
@@ -59,14 +64,17 @@ def dismiss() -> None:
                 child.kill()
 
 
-def _child() -> Any:
-    if _children and _children[0].poll() is not None:
+def _child(must_be_new: bool) -> Any:
+    if _children and (
+        _children[0].poll() is not None or (must_be_new and _children[0].has_run_code)
+    ):
         dismiss()
     if not _children:
         start = f"import sys; sys.path[:] = {list(map(str, sys.path))!a}; import {__name__} as own"
         command, pipe = [sys.executable, "-c", f"{start}; own.serve()"], subprocess.PIPE
-        _children.append(child := subprocess.Popen(command, stdin=pipe, stdout=pipe))
-        if not child.stdout.read(1):  # type: ignore[union-attr]
+        _children.append(subprocess.Popen(command, stdin=pipe, stdout=pipe))
+        _children[0].has_run_code = False
+        if not _children[0].stdout.read(1):
             raise ChildProcessError("a process for the runs could not be started")
     return _children[0]
 
@@ -75,10 +83,7 @@ def _cause_of_death(last_words: bytes, status: int, timeout: float | None) -> st
     if not last_words.startswith(b"Timeout"):
         return f"Exit: it ended its process, with status {status}"
     frames = re.findall(r'File "(.*)", line \d+ in (.*)', last_words.decode(errors="replace"))
-    libraries = PACKAGE, sys.prefix + os.sep + "lib", os.path.dirname(os.__file__), "<"  # noqa: PTH120
-    own = (
-        f" ({file}, in {name.strip()})" for file, name in frames if not file.startswith(libraries)
-    )
+    own = (f" ({file}, in {name.strip()})" for file, name in frames if is_users_file(file))
     return f"Timeout: it had not finished within the timeout of {timeout:g} s{next(own, '')}"
 
 
@@ -89,8 +94,10 @@ def follow_parent(parent: int) -> None:
     tqdm.set_lock(threading.RLock())  # its own is a semaphore, which a killed process leaks
 
     def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.2)
+        with suppress(psutil.Error):  # on Windows, `getppid` goes on naming a dead parent
+            process = psutil.Process(parent)
+            while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+                time.sleep(0.2)
         os._exit(1)
 
     threading.Thread(target=watch, daemon=True).start()
@@ -106,9 +113,26 @@ def serve() -> None:
     answers.write(b"!")
     answers.flush()
     while calls.peek(1):
-        packed, timeout = pickle.load(calls)
-        answers.write(_answer(pickle.loads(packed), clock, timeout))
-        answers.flush()
+        packed, timeout, in_new_process = pickle.load(calls)
+        with _in_a_fork() if in_new_process and CAN_FORK else nullcontext(True) as is_worker:
+            if is_worker:
+                answers.write(_answer(pickle.loads(packed), clock, timeout))
+                answers.flush()
+
+
+@contextmanager
+def _in_a_fork() -> Iterator[bool]:
+    """Gives True in a copy of this process, which has run no user's code, and waits for that."""
+    import_module("forager_abm.sweeps.model_recipe")  # once, and not in each copy
+    with warnings.catch_warnings(action="ignore"):  # of our thread, which only sleeps
+        copy = os.fork()
+    if not copy:
+        follow_parent(os.getppid())
+        yield True
+        os._exit(FORK_ANSWERED)
+    if (status := os.waitstatus_to_exitcode(os.waitpid(copy, 0)[1])) != FORK_ANSWERED:
+        os._exit(status % 256)
+    yield False
 
 
 def _answer(function: Callable[[], Any], clock: _Clock, timeout: float | None) -> bytes:

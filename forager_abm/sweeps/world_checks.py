@@ -4,7 +4,7 @@ import warnings
 from contextlib import suppress
 from typing import Any
 
-from forager_abm.core.offers import is_built_in, may_read
+from forager_abm.core.contract import is_built_in, needs_of
 from forager_abm.engine.run import Run
 from forager_abm.jit import is_compiled
 from forager_abm.params.composing import CheckpointWarning, default_brain, listed_brains
@@ -45,7 +45,7 @@ class Survey:
             for setting in trials.corners(design, MOST_CORNERS):
                 self._look_at(setting, is_corner=True)
         classes = find_world(recipe.subject), *self.brains
-        self.forecast.runs_users_code = recipe.is_apart or not all(map(is_built_in, classes))
+        self.runs_users_code = recipe.in_subprocess or not all(map(is_built_in, classes))
         shortest_first = sorted(caught, key=lambda one: len(str(one.message)))
         fullest = {str(one.message).partition(" with another")[0]: one for one in shortest_first}
         self.forecast.warnings = [(str(one.message), one.category) for one in fullest.values()]
@@ -91,12 +91,12 @@ class Survey:
             return  # it might never return
         if not all(map(is_built_in, params.brain_classes)):  # sizes are all that we can check
             setting = setting | self.first_fractions
-            params, _ = self.recipe.parameters(setting)
         if (key := label(list(setting.items()))) not in self.made:
             self.made.add(key)
             try:
-                with self.recipe.own_code(setting).afresh(), suppress(UserCodeError):
-                    Run(params.but(episodes=1), 0)
+                state = self.recipe.code_state(self.recipe.fixed | setting)
+                with state.afresh(0) as (values, _), suppress(UserCodeError):
+                    Run(self.recipe.prepare(values)[0].but(episodes=1), 0)
             except ValueError as error:
                 where = ", ".join(f"{name} = {label(value)}" for name, value in setting.items())
                 self.forecast.objection = f"{error} (with {where})" if where else str(error)
@@ -124,6 +124,6 @@ def _most_seconds(params: RunParams) -> float:
     step = 1e-7
     if not all(map(is_compiled, (params.world_class, *params.brain_classes))):
         step = 5e-5
-    elif any(is_built_in(brain) and may_read(brain, "features") for brain in params.brain_classes):
+    elif any("features" in needs_of(brain) for brain in params.brain_classes):
         step = 5e-6
     return step * params.episodes * params.max_steps_per_episode * params.foragers

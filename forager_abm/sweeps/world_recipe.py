@@ -7,10 +7,11 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from forager_abm.core.offers import brain_columns, needs_of
-from forager_abm.engine import results
+from forager_abm import results
+from forager_abm.core.contract import brain_columns, is_built_in, needs_of
 from forager_abm.engine.run import Run
 from forager_abm.engine.testing import run_tests
+from forager_abm.names import did_you_mean, world_name
 from forager_abm.params.composing import (
     CheckpointWarning,
     default_brain,
@@ -18,27 +19,28 @@ from forager_abm.params.composing import (
     params_class,
     run_params,
 )
-from forager_abm.params.declaring import did_you_mean
 from forager_abm.params.keywords import keywords_of
 from forager_abm.params.runs import RunParams
+from forager_abm.solver.optimum import solution_if_any
 from forager_abm.sweeps.designs import Design, Setting
 from forager_abm.sweeps.named_files import TRAIN, read_class
-from forager_abm.sweeps.recipe import Forecast, Outcome, Recipe
+from forager_abm.sweeps.recipe import Forecast, Recipe, RunResult
 from forager_abm.sweeps.rows import episode_lines, figures_of, summary_lines
+from forager_abm.sweeps.shipping import pack
 from forager_abm.sweeps.spec import Spec
-from forager_abm.sweeps.subprocesses import StoppedError, call_apart
+from forager_abm.sweeps.subprocesses import StoppedError, call_in_subprocess
 from forager_abm.sweeps.world_checks import Survey
 from forager_abm.training.params import Training, preset_for, training_class, training_for
 from forager_abm.training.settings import WITHOUT_MEMORY_ONLY
-from forager_abm.usercode.isolation import restore
+from forager_abm.usercode.copying import is_unchanging
 from forager_abm.usercode.loading import (
     brain_names,
     find_brain,
     find_world,
     names_a_file,
     tidy_name,
-    world_name,
 )
+from forager_abm.usercode.state import CodeState
 
 type Prepared = tuple[RunParams, Training | None]
 
@@ -46,8 +48,8 @@ type Prepared = tuple[RunParams, Training | None]
 class WorldRecipe(Recipe):
     unset = "drawn"
 
-    def __init__(self, spec: Spec, folder: Path, is_apart: bool) -> None:
-        super().__init__(spec, is_apart)
+    def __init__(self, spec: Spec, folder: Path, in_subprocess: bool) -> None:
+        super().__init__(spec, in_subprocess)
         self.subject = read_class(spec.world, folder) if names_a_file(spec.world) else spec.world
         self.test_episodes, self.keeps_networks = spec.test_episodes, spec.keep_networks
         world = find_world(self.subject)
@@ -62,10 +64,10 @@ class WorldRecipe(Recipe):
         self._meet_brains(spec, world)
 
     def _meet_brains(self, spec: Spec, world: type) -> None:
-        """Note the brains' keywords and columns. A hand-in runs apart even for that."""
+        """Note the brains' keywords and columns. A hand-in runs in a subprocess even for that."""
         given = [self.files.opened({"brain": one})["brain"] for one in spec.values_of("brain")]
         brains = [brain for listed in given for brain in listed]
-        restore(cls for cls in (self.subject, *brains) if isinstance(cls, type))
+        CodeState([self.subject, *brains], with_script=True).put_back()
         has_keywords = not self.kinds.keys() >= set(spec.names())
         for brain in [*brains, *(brain_names(world) if has_keywords else ())]:
             describe, keywords = partial(_describe, self.subject, brain), dict[str, Any]()
@@ -73,13 +75,13 @@ class WorldRecipe(Recipe):
                 keywords, _ = describe()
             elif has_keywords or self.record == "episode":
                 with suppress(StoppedError):  # its runs will say why
-                    keywords, columns = call_apart(self.own_code().pack(describe), self.timeout)
+                    keywords, columns = call_in_subprocess(pack(describe), self.timeout)
                     self.brain_columns |= dict.fromkeys(columns)
             self.keywords |= keywords.keys() - self.kinds.keys()
             self.kinds = keywords | self.kinds
 
     def is_hand_in(self, brain: Any) -> bool:
-        return self.is_apart and names_a_file(brain)
+        return self.in_subprocess and names_a_file(brain)
 
     def hint(self, name: str) -> str:
         training = (TRAIN + one for one in training_class(self.subject).model_fields)
@@ -93,7 +95,7 @@ class WorldRecipe(Recipe):
         if self.record == "episode":
             columns = results.history_columns(world, survey.brains, survey.is_mixed)
             self.outputs = tuple(dict.fromkeys([*columns, *self.brain_columns]))
-        self.trains = survey.trains
+        self.trains, self.runs_users_code = survey.trains, survey.runs_users_code
         return survey.forecast
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -102,10 +104,25 @@ class WorldRecipe(Recipe):
         if state.get("trains"):
             _trainer()
 
-    def prepare(self, setting: Setting) -> Prepared:
+    def classes(self, values: Setting) -> list[type]:
+        world = find_world(self.subject)
+        brains = self.files.opened(values).get("brain", ())
+        return [world, *(find_brain(brain, world) for brain in brains)]
+
+    def can_share(self, prepared: Prepared) -> bool:
+        """Not if a user's class would be given something that it could change, such as a list."""
+        params, _ = prepared
+        theirs = (
+            cls for cls in (params.world_class, *params.brain_classes) if not is_built_in(cls)
+        )
+        return all(
+            is_unchanging(getattr(params, name)) for cls in theirs for name in keywords_of(cls)
+        )
+
+    def prepare(self, values: Setting) -> Prepared:
         """The check has given the warnings already."""
         with warnings.catch_warnings(action="ignore", category=CheckpointWarning):
-            return self.parameters(setting)
+            return self.parameters(values)
 
     def parameters(self, setting: Setting) -> Prepared:
         """A run's parameters, and the training that its network needs first, if any."""
@@ -135,13 +152,13 @@ class WorldRecipe(Recipe):
             trained.pop(name, None)
         return params, training_for(params, **trained)
 
-    def carry_out(self, prepared: Prepared, seed: int, keys: list[Any]) -> Outcome:
+    def carry_out(self, prepared: Prepared, seed: int, keys: list[Any]) -> RunResult:
         params, training = prepared
         if training:
             trained = _trainer()(params.world_class, seed=seed, progress=False, **training.given())
             with warnings.catch_warnings(action="ignore", category=CheckpointWarning):
                 params = params.but(checkpoint=trained.checkpoint)
-        run = Run(params, seed, judged=True)
+        run = Run(params, seed, solution_if_any(params))
         run.advance()
         summary = results.summary(run)
         if self.test_episodes:
@@ -153,7 +170,7 @@ class WorldRecipe(Recipe):
         else:
             rows = summary_lines(keys, run, summary, self.outputs)
         network = params.checkpoint if training and self.keeps_networks else None
-        return Outcome(rows, figures_of(summary, self.figures), network=network)
+        return RunResult(rows, figures_of(summary, self.figures), network=network)
 
 
 def number_kinds(params: Any) -> dict[str, type | None]:

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import model_validator
 
-from forager_abm.core.offers import declared, is_continuous
+from forager_abm.core.contract import declared, is_continuous
 from forager_abm.params.composing import params_class
 from forager_abm.params.declaring import Tidied, declare
 from forager_abm.params.runs import RunParams

@@ -14,9 +14,9 @@ from forager_abm.core.checkpoints import (
     load_checkpoint,
 )
 from forager_abm.files import refuse_to_overwrite
-from forager_abm.params.declaring import Seed, choose_seed
 from forager_abm.training.params import Training, preset_for
 from forager_abm.training.snapshots import VERSION
+from forager_abm.usercode.seeding import Seed, choose_seed
 
 # Where version 1 of a snapshot kept each part of an environment, and of the two worlds that it had.
 FIRST_NAMES = {

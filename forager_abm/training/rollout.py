@@ -5,9 +5,8 @@ from typing import Any
 import numpy as np
 
 from forager_abm.brains.policy import encode
-from forager_abm.core.contract import Settings
+from forager_abm.core.contract import Settings, is_continuous
 from forager_abm.core.draws import weighted
-from forager_abm.core.offers import is_continuous
 from forager_abm.engine.making import feature_count, make_environment
 from forager_abm.jit import compiled
 from forager_abm.training.params import Training
@@ -64,17 +63,18 @@ class Rollout:
         """In each world that is not waiting, draw everyone's action and carry them out."""
         for world in range(len(self.envs)):
             if not self.over[world]:
-                env, first = self.envs[world], world * self.foragers
-                env.begin_step()
-                for forager in range(self.foragers):
-                    if not env.terminated[forager]:
-                        sequence = first + forager
-                        self.actions[step, sequence] = self.draw(policies[sequence])
-                        env.choose(forager, self.actions[step, sequence])
-                env.step()
-                self.record(world, step)
+                self.envs[world].step(self, (world, step, policies))
 
-    def record(self, world: int, step: int) -> None:
+    def choose_actions(self, turn: tuple[int, int, np.ndarray]) -> None:
+        world, step, policies = turn
+        env, first = self.envs[world], world * self.foragers
+        for forager in range(self.foragers):
+            if not env.terminated[forager]:
+                self.actions[step, first + forager] = self.draw(policies[first + forager])
+                env.choose(forager, self.actions[step, first + forager])
+
+    def take_outcomes(self, turn: tuple[int, int, np.ndarray]) -> None:
+        world, step, _ = turn
         env, first = self.envs[world], world * self.foragers
         for forager in range(self.foragers):
             if env.active[forager]:

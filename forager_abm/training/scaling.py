@@ -5,8 +5,8 @@ A critic that must reach values in the hundreds takes over the body that it shar
 
 import numpy as np
 
+from forager_abm.core.contract import is_built_in
 from forager_abm.core.draws import stream
-from forager_abm.core.offers import is_built_in
 from forager_abm.jit import is_compiled
 from forager_abm.jit.calling import Caller
 from forager_abm.training.params import Training

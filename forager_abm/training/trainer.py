@@ -3,8 +3,8 @@
 import numpy as np
 import torch
 
+from forager_abm.core.contract import is_continuous
 from forager_abm.core.draws import stream
-from forager_abm.core.offers import is_continuous
 from forager_abm.jit.calling import Caller
 from forager_abm.training.params import Training
 from forager_abm.training.ppo import PPO, Experience

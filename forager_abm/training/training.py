@@ -19,15 +19,16 @@ from forager_abm.core.checkpoints import (
     LOG_FILE,
     Checkpoint,
 )
-from forager_abm.core.offers import declared
+from forager_abm.core.contract import declared
 from forager_abm.files import PathLike, sole_writer, write_text
-from forager_abm.params.declaring import Seed, choose_seed, document
+from forager_abm.params.declaring import document
 from forager_abm.training.params import training_class
 from forager_abm.training.resuming import find_unfinished
 from forager_abm.training.snapshots import restore_snapshot, take_snapshot
 from forager_abm.training.threads import threads
 from forager_abm.training.trainer import Trainer
 from forager_abm.training.verdict import NotLearntWarning, shortfall
+from forager_abm.usercode.seeding import Seed, choose_seed
 
 LOG_COLUMNS = (
     "iteration",

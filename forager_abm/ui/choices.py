@@ -10,20 +10,21 @@ from typing import Any, NamedTuple, Self
 from urllib.parse import parse_qsl, urlencode
 
 from forager_abm.core.checkpoints import SHIPPED, Checkpoint, shipped
-from forager_abm.core.offers import is_built_in, needs_of
+from forager_abm.core.contract import is_built_in, needs_of
 from forager_abm.models.model import ForagerModel
+from forager_abm.names import world_name
 from forager_abm.params.composing import (
     CheckpointWarning,
     default_brain,
     params_class,
     run_params,
 )
-from forager_abm.params.declaring import choose_seed
 from forager_abm.params.runs import RunParams
 from forager_abm.ui import limits
 from forager_abm.ui.offered import brains_for, own_brains, worlds
 from forager_abm.ui.view import View, view_of
-from forager_abm.usercode.loading import find_brain, world_name
+from forager_abm.usercode.loading import find_brain
+from forager_abm.usercode.seeding import choose_seed
 
 MAX_LINK_LENGTH = 8000  # as much as proxies and mail programs carry
 MAX_SEED = 2**53  # the most that a browser holds exactly

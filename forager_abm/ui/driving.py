@@ -11,9 +11,9 @@ from forager_abm.core.contract import Transition
 from forager_abm.core.picture import Picture
 from forager_abm.engine.picturing import picture_of
 from forager_abm.engine.run import Run
-from forager_abm.engine.team import team_of
 from forager_abm.models.model import ForagerModel
 from forager_abm.params.runs import RunParams
+from forager_abm.usercode.seeding import GlobalGenerators
 
 SLICE_SECONDS = 0.025  # the most that one request works for, so that others get their turn
 
@@ -101,13 +101,14 @@ def understudy(driver: Driver, params: RunParams, seed: int) -> Run:
     run, theirs = Run(params, seed), driver.run
     stand_ins = {id(theirs.world): run.world, id(theirs.settings): run.settings}
     run.guard = copy.copy(theirs.guard)
-    run.guard.isolation = copy.copy(theirs.guard.isolation)  # its data, but not its dice
+    run.guard.generators = GlobalGenerators(seed)
+    run.guard.state = copy.deepcopy(theirs.guard.state)
     with run.guard:
         try:
             run.brains = copy.deepcopy(theirs.brains[: params.foragers], stand_ins)
         except (TypeError, copy.Error) as error:
             raise ValueError(f"the brain cannot be copied for a test: {error}") from None
-        run.cycle.team = team_of(run.brains)
+        run.cycle.team = run.team()
         for brain in run.brains:
             if forget := getattr(brain, "end_test", getattr(brain, "end_episode", None)):
                 forget()

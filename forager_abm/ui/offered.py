@@ -6,8 +6,7 @@ from functools import cache
 from pathlib import Path
 
 from forager_abm import names
-from forager_abm.core.offers import missing_from
-from forager_abm.usercode.leaks import reads_only_states
+from forager_abm.core.contract import missing_from
 from forager_abm.usercode.loading import brain_names, find_world, load_brain
 
 
@@ -31,8 +30,7 @@ def brains_for(world: type) -> list[str]:
 
 
 def _suits(brain: type, world: type) -> bool:
-    has_what_it_reads = hasattr(world, "state") or not reads_only_states(brain)
-    return has_what_it_reads and not missing_from(world, brain)
+    return not missing_from(world, brain)
 
 
 def _named_in(variable: str, load: Callable[[str], type], taken: dict[str, str]) -> dict[str, type]:

@@ -112,7 +112,7 @@ class Session:
         try:
             while self.is_replaying and time.perf_counter() < deadline:
                 left = (self.ahead[0][0] if self.ahead else self.replay_until) - self.steps
-                if len(driver.model.tests) > MOST_REPLAYED_TESTS:
+                if len(driver.run.tests) > MOST_REPLAYED_TESTS:
                     raise ValueError("this link goes on too long after the end of training")
                 if left <= 0:
                     self.change(*self.ahead.pop(0)[1:])

@@ -3,7 +3,7 @@
 from functools import partial
 from typing import TYPE_CHECKING
 
-from forager_abm.core.offers import needs_of
+from forager_abm.core.contract import needs_of
 from forager_abm.params.composing import params_class
 from forager_abm.ui import limits, widgets
 from forager_abm.ui.choices import Choices, fresh_seed
@@ -20,7 +20,7 @@ def settings_of(page: WorldPage) -> dict[str, list[Widget]]:
     choices, view = page.session.choices, page.session.view
     groups: dict[str, list[Widget]] = {category: [] for category in view.categories}
     groups["Simulation"] += [*view.settings(page), *_brain_and_seed(page, choices)]
-    unused = choices.params.likely_unused()
+    unused = page.session.driver.run.unused_parameters()
     for name in limits.settable(choices.kind):
         if name not in unused:
             category = choices.kind.controls()[name].category

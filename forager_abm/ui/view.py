@@ -9,8 +9,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 
 from forager_abm import names
-from forager_abm.core.contract import Transition
-from forager_abm.core.offers import declared, is_built_in
+from forager_abm.core.contract import Transition, declared, is_built_in
 from forager_abm.core.picture import Cells, Disc, Picture, state_cells
 from forager_abm.training.params import training_for
 from forager_abm.ui import charts, marks
@@ -233,5 +232,5 @@ def title_of(name: str) -> str:
 
 
 def view_of(world: type) -> type[View]:
-    page = getattr(world, "page", View)
-    return names.load(page) if isinstance(page, str) else page
+    built_in = names.entry_for(world, names.PAGES)
+    return getattr(world, "page", None) or (names.load(built_in) if built_in else View)

@@ -4,8 +4,8 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
+from forager_abm import results
 from forager_abm.core.checkpoints import Checkpoint
-from forager_abm.engine import results
 from forager_abm.ui import widgets
 from forager_abm.ui.choices import MAX_LINK_LENGTH, Choices
 from forager_abm.ui.limits import MOST_EPISODES

@@ -2,35 +2,36 @@
 
 import re
 import sys
+from collections.abc import Iterator
 from difflib import get_close_matches
-from functools import lru_cache
-from hashlib import sha256
-from pathlib import Path
-from types import FunctionType, ModuleType
+from types import FunctionType
 from typing import Any, Self
 
 from forager_abm import names
-from forager_abm.core.offers import declared, is_built_in, missing_from
-from forager_abm.files import inert, read_text
-from forager_abm.params.declaring import did_you_mean
+from forager_abm.core.contract import is_built_in, missing_from
+from forager_abm.files import inert
+from forager_abm.names import did_you_mean, world_name
 from forager_abm.usercode.errors import UserCodeError, describe_failure
+from forager_abm.usercode.importing import Program, imports_of
 
-MAX_SOURCE_BYTES = 10_000_000
-USER_MODULE = "forager_user_"
 BRAIN_METHODS = ("__init__", "act", "learn", "end_episode")
 WORLD_METHODS = ("__init__", "reset", "step", "state", "features", "is_over", "report", "picture")
 
 
 class FileClass(str):
-    """`file.py:ClassName` with the file's text, for a worker that cannot see the file."""
+    """`file.py:ClassName` with the text of its files, for a worker that cannot see them."""
 
-    source: str
+    program: Program
 
     @classmethod
     def read(cls, name: str, path: str | None = None) -> Self:
-        found = cls(name)
-        found.source = read_text(path or name.rpartition(":")[0], MAX_SOURCE_BYTES)
+        label, found = name.rpartition(":")[0], cls(name)
+        found.program = Program.read(label, path or label)
         return found
+
+    @property
+    def texts(self) -> list[str]:
+        return [source.text for source in self.program.sources]
 
 
 def names_a_file(name: Any) -> bool:
@@ -48,12 +49,6 @@ def label_of(kind: str | type) -> str:
     return inert(kind) if isinstance(kind, str) else kind.__name__
 
 
-def world_name(world: type) -> str:
-    """A built-in world's name, or else its class's."""
-    entry = f"{world.__module__.removeprefix('forager_abm.').rpartition('.')[0]}:{world.__name__}"
-    return next((name for name in names.WORLDS if names.WORLDS[name] == entry), world.__name__)
-
-
 def find_world(given: Any) -> type:
     given = tidy_name(given)
     if isinstance(given, str) and not names_a_file(given):
@@ -63,7 +58,7 @@ def find_world(given: Any) -> type:
                 f"not {given!r}{did_you_mean(given, names.WORLDS)}"
             )
         return names.load(names.WORLDS[given])
-    return _checked(_class_of(given, "world"), "world")
+    return _checked(class_of(given, "world"), "world")
 
 
 def brain_names(world: type) -> list[str]:
@@ -72,7 +67,7 @@ def brain_names(world: type) -> list[str]:
 
 
 def _brains(world: type) -> dict[str, str]:
-    return names.BRAINS | declared(world, "brains")
+    return names.BRAINS | (names.entry_for(world, names.BASELINES) or {})
 
 
 def _suits(brain: type, world: type) -> bool:
@@ -100,19 +95,19 @@ def find_brain(given: Any, world: type) -> type:
 
 def load_brain(given: Any) -> type:
     """A user's brain, for whichever world it suits."""
-    return _checked(_class_of(given, "brain"), "brain")
+    return _checked(class_of(given, "brain"), "brain")
 
 
-def _class_of(given: Any, role: str) -> type:
+def class_of(given: Any, role: str) -> type:
     """Naming a file runs it. It is read each time, so that an edit takes effect."""
     if isinstance(given, type):
         return given
     if not isinstance(given, str):
         raise ValueError(f"{role}: give a name or a class, not {given!r:.80}")
-    path, _, class_name = given.rpartition(":")
-    source = given.source if isinstance(given, FileClass) else FileClass.read(given).source
+    class_name = given.rpartition(":")[2]
+    program = (given if isinstance(given, FileClass) else FileClass.read(given)).program
     try:
-        found = getattr(_run_file(path, source), class_name, None)
+        found = getattr(program.imports().main, class_name, None)
     except (Exception, SystemExit) as error:
         raise UserCodeError(f"{role} {given} raised {describe_failure(error)}") from error
     if not isinstance(found, type):
@@ -120,51 +115,58 @@ def _class_of(given: Any, role: str) -> type:
     return found
 
 
-@lru_cache(maxsize=256)
-def _run_file(path: str, source: str) -> ModuleType:
-    from forager_abm.usercode.isolation import seeded
-
-    module = ModuleType(USER_MODULE + sha256((path + source).encode()).hexdigest()[:12])
-    module.__file__ = str(Path(path).resolve())
-    sys.modules[module.__name__] = module  # dataclasses look their module up there
-    with seeded(0):  # so a table that the file draws at random is the same in every process
-        exec(compile(source, path, "exec"), vars(module))
-    return module
+def data_read_by(given: Any) -> list[str]:
+    """The files that a named class's code read as it was loaded, if it has been."""
+    if isinstance(given, FileClass):
+        imports = given.program.imports_so_far()
+    else:
+        imports = imports_of(sys.modules.get(getattr(given, "__module__", "")))
+    return list(imports.data) if imports else []
 
 
 def _checked(cls: type, role: str) -> type:
-    """Refuse a class that lacks a method that it must have, or misspells one."""
+    """Refuse a class that lacks a method that it must have, or that has one under a wrong name."""
     if is_built_in(cls):
         return cls
-    name = f"{role} {cls.__name__}"
-    for wrong, right in _misspelt(cls, BRAIN_METHODS if role == "brain" else WORLD_METHODS):
-        raise ValueError(f"{name} has a method {wrong}, which nothing calls: did you mean {right}?")
     required = ["act(self, observation)"]
     if role == "world":
         required = ["reset(self)", "step(self, actions)"]
         required += ["state(self, forager)"] * (not hasattr(cls, "features"))
+    own = [name for base in cls.__mro__[:-1] if not is_built_in(base) for name in _methods(base)]
     for method in required:
-        if not callable(getattr(cls, method.partition("(")[0], None)):
-            raise ValueError(f"{name} has no {method} method")
+        if not callable(getattr(cls, name := method.partition("(")[0], None)):
+            hint = "".join(f", only {alike}: did you mean {name}?" for alike in _alike(name, own))
+            raise ValueError(f"{role} {cls.__name__} has no {method} method{hint}")
+    for wrong, right in _misspelt(cls, own, BRAIN_METHODS if role == "brain" else WORLD_METHODS):
+        raise ValueError(
+            f"{role} {cls.__name__} has a method {wrong}: did you mean {right}? "
+            f"If it is a helper, call it _{wrong.strip('_').lower()}"
+        )
     return cls
 
 
-def _misspelt(cls: type, contract: tuple[str, ...]) -> list[tuple[str, str]]:
-    def plain(name: str) -> str:
-        return name.lower().replace("_", "")
-
-    methods = {base: _methods(base) for base in cls.__mro__[:-1]}
-    theirs = [own for base, own in methods.items() if not is_built_in(base)]
-    known = {*contract, *(name for base in methods if is_built_in(base) for name in methods[base])}
-    used = {name for own in theirs for method in own.values() for name in method.__code__.co_names}
-    found = []
-    for own in theirs:
-        absent = {plain(name): name for name in known - own.keys()}
-        for name in own.keys() - known - used:
-            alike = [other for other in absent if abs(len(other) - len(plain(name))) <= 1]
-            found += [(name, absent[one]) for one in get_close_matches(plain(name), alike, 1, 0.8)]
-    return found
+def _misspelt(cls: type, own: list[str], contract: tuple[str, ...]) -> Iterator[tuple[str, str]]:
+    """A name such as `endEpisode`, or one such as `lean` in a brain that would not learn."""
+    inherited = [name for base in cls.__mro__ if is_built_in(base) for name in _methods(base)]
+    absent = {_letters(name): name for name in (*contract, *inherited) if name not in own}
+    public = [name for name in own if not name.startswith("_") or name.endswith("_")]
+    for name in public:
+        if right := absent.get(_letters(name)):
+            yield name, right
+    if "learn" in contract and not hasattr(cls, "learn"):
+        for name in _alike("learn", [name for name in public if name.lower().startswith("l")]):
+            yield name, "learn"
 
 
-def _methods(cls: type) -> dict[str, FunctionType]:
-    return {name: one for name, one in vars(cls).items() if isinstance(one, FunctionType)}
+def _alike(name: str, names: list[str]) -> list[str]:
+    """The one that differs from it by a letter or so, if there is one."""
+    spellings = {_letters(one): one for one in names if abs(len(_letters(one)) - len(name)) <= 1}
+    return [spellings[one] for one in get_close_matches(name, spellings, 1, 0.8)]
+
+
+def _letters(name: str) -> str:
+    return name.lower().replace("_", "")
+
+
+def _methods(cls: type) -> list[str]:
+    return [name for name, one in vars(cls).items() if isinstance(one, FunctionType)]

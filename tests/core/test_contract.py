@@ -17,7 +17,10 @@ from tests.market import Market
 
 
 def can_run(world, brain):
-    return hasattr(world, "checkpoint") or "checkpoint" not in find_brain(brain, world).needs
+    return (
+        names.entry_for(world, names.USUAL_CHECKPOINTS)
+        or "checkpoint" not in find_brain(brain, world).needs
+    )
 
 
 PACKAGE = ROOT / "forager_abm"
@@ -104,6 +107,7 @@ def code_of(file):
 def test_only_its_own_files_and_the_table_name_a_world(world):
     cls = find_world(world).__name__
     own = {*(PACKAGE / "worlds" / world).rglob("*.py"), PACKAGE / "names.py"}
+    own.add(PACKAGE / "training/resuming.py")  # which knows where old files kept their parts
     own |= {PACKAGE / "models" / f"{world}.py", *(PACKAGE / "ui/worlds").glob(f"{world[:4]}*.py")}
     if world == "patches":
         own |= set((PACKAGE / "analysis").glob("*.py"))

@@ -197,18 +197,33 @@ def test_a_number_in_quotes_is_a_number_where_one_is_declared():
 class Unseeded(mesa.Model):
     def __init__(self):
         super().__init__()
+        draws = {"plain": self.random.random(), "numpy": self.rng.random()}
+        self.datacollector = mesa.DataCollector(
+            {name: (lambda _, one=one: one) for name, one in draws.items()}
+        )
+        self.datacollector.collect(self)
 
 
-class Forgetful(mesa.Model):
+class Forgetful(Unseeded):
     def __init__(self, seed=None):
         super().__init__()
-        self.datacollector = mesa.DataCollector({"steps": "steps"})
 
 
-@pytest.mark.parametrize(("cls", "cause"), [(Unseeded, "takes no seed"), (Forgetful, "not repeat")])
-def test_a_model_that_cannot_repeat_is_refused(cls, cause):
-    with pytest.raises(ValueError, match=cause):
-        sweep(model=cls, steps=1)
+@pytest.mark.parametrize("cls", [Unseeded, Forgetful])
+def test_a_model_that_passes_no_seed_on_is_seeded_before_it_draws(cls):
+    rows = sweep(model=cls, steps=0, replicates=3, progress=False)
+    assert rows.plain.tolist() == [random.Random(seed).random() for seed in rows.seed]
+    assert rows.numpy.tolist() == [np.random.default_rng(seed).random() for seed in rows.seed]
+
+
+def test_a_model_with_a_seed_of_its_own_is_refused():
+    class Stubborn(mesa.Model):
+        def __init__(self, rng=None):
+            super().__init__(rng=42)
+            self.datacollector = mesa.DataCollector({"steps": "steps"})
+
+    with pytest.raises(ValueError, match="the same seed in every replicate"):
+        sweep(model=Stubborn, steps=1)
 
 
 class Cooling(GridModel):

@@ -130,7 +130,7 @@ def test_global_generators_repeat_with_the_seed_and_are_left_as_they_were(tmp_pa
 
     history = trained(model(1)).history
     assert trained(stepped(model(1), 50)).history.equals(history)
-    assert trained(model(2)).history.equals(history) == ("DICE" in draw)
+    assert not trained(model(2)).history.equals(history)
     assert (random.getstate(), np.random.get_state()[1].tobytes()) == before  # noqa: NPY002
 
 

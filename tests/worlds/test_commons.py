@@ -1,5 +1,7 @@
 """The commons' rules against cases worked by hand, and its figures against an outside port's."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -23,9 +25,11 @@ def pasture(places, plants, **parameters):
 
 
 def act(model, *actions):
-    for forager, action in zip(model.agents, actions, strict=True):
-        forager.choose(action)
-    model.run.env.step()
+    def choose(_):
+        for forager, action in zip(model.agents, actions, strict=True):
+            forager.choose(action)
+
+    model.run.env.step(SimpleNamespace(choose_actions=choose, take_outcomes=lambda _: None), None)
     return model.run.env.rewards.tolist()
 
 

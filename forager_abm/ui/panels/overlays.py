@@ -5,8 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from forager_abm.core.offers import has_transitions
+from forager_abm.core.contract import has_transitions
 from forager_abm.core.picture import DIRECTIONS, INK, Cells, floor_cells
+from forager_abm.solver.optimum import lone_solution
 from forager_abm.solver.value_iteration import NoOptimumError
 from forager_abm.ui import marks, widgets
 from forager_abm.ui.charts import GREEN, short
@@ -111,7 +112,7 @@ class Overlays(Panel):
 
     def _path(self) -> list[Any] | str:
         try:
-            return self.session.driver.run.require_solution().path
+            return lone_solution(self.session.driver.params).path
         except NoOptimumError as error:
             return str(error)
 

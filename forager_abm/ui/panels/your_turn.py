@@ -4,8 +4,7 @@ from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from forager_abm.core.contract import Observation
-from forager_abm.core.offers import is_continuous
+from forager_abm.core.contract import Observation, is_continuous
 from forager_abm.engine.testing import run_tests
 from forager_abm.models.model import ForagerModel
 from forager_abm.ui import widgets

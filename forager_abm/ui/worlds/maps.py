@@ -3,8 +3,8 @@
 from functools import cache, partial
 from typing import Any, ClassVar
 
+from forager_abm.core.contract import declared, is_built_in
 from forager_abm.core.draws import stream
-from forager_abm.core.offers import declared, is_built_in
 from forager_abm.engine.making import make_environment
 from forager_abm.params.composing import task_params
 from forager_abm.ui import widgets

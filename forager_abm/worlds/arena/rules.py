@@ -51,9 +51,6 @@ class Arena:
     parameters = ArenaTask
     defaults: ClassVar = {"brain": "ppo", "episodes": 10}
     training_defaults, training_reference = FAST, REFERENCE
-    model = "models.arena:ArenaModel"
-    page = "ui.worlds.arena:ArenaView"
-    checkpoint = "one-in-gama"
     kept_in_a_change = ("positions",)
 
     def __init__(self, setup: WorldSetup) -> None:

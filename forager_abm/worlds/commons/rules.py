@@ -69,9 +69,6 @@ class Commons:
     columns: ClassVar = {"eaten": int, "plants_left": int}
     defaults: ClassVar = {"brain": "ppo", "foragers": 4, "episodes": 100}
     training_defaults, training_alone = recipes.FAST, recipes.ALONE
-    model = "models.commons:CommonsModel"
-    page = "ui.worlds.commons:CommonsView"
-    checkpoint = "four-selfish"
 
     def __init__(
         self,

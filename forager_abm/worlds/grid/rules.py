@@ -33,9 +33,6 @@ class Grid:
     columns: ClassVar = {"found": bool}
     figures: ClassVar = {"success_rate": lambda rows: np.count_nonzero(rows["found"]) / len(rows)}
     parameters = GridTask
-    model = "models.grid:GridModel"
-    page = "ui.worlds.grid:GridView"
-    checkpoint = "grid"
     training_defaults: ClassVar = {"foragers": 1}  # none of them senses another
 
     def __init__(self, setup: WorldSetup) -> None:

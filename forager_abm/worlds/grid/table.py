@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from forager_abm.core.offers import is_built_in
+from forager_abm.core.contract import is_built_in
 from forager_abm.jit import is_compiled
 from forager_abm.jit.calling import Caller
 from forager_abm.jit.packing import class_digest

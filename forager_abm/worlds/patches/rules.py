@@ -38,13 +38,6 @@ class Patches:
     }
     parameters = PatchTask
     defaults: ClassVar = {"brain": "recurrent", "gamma": 0.9}
-    brains: ClassVar = {
-        "bayes": "worlds.patches.bayes:Bayes",
-        "oracle": "worlds.patches.oracle:Oracle",
-    }
-    model = "models.patches:PatchModel"
-    page = "ui.worlds.patches:PatchView"
-    checkpoint = "best"
     observation = "features"  # for Gymnasium
     training_defaults: ClassVar = {
         "foragers": 1,

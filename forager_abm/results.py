@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from forager_abm.core.offers import brain_columns, declared, has_transitions
-from forager_abm.engine.run import Run
+from forager_abm.core.contract import brain_columns, declared, has_transitions
+from forager_abm.engine.run import Run, guarded
+from forager_abm.solver.optimum import solution_if_any
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -81,12 +82,12 @@ def history(run: Run) -> pd.DataFrame:
 
 def regret(run: Run) -> np.ndarray | None:
     """For each episode, how much less it earned than the optimal policy does on average."""
-    solution = None if run.optimum_moved else run.solution()
+    solution = None if run.optimum_moved else solution_if_any(run.params)
     return solution.episode_reward - run.rows["reward"][:, 0] if solution else None
 
 
 def optimal_from(run: Run) -> int | None:
-    """In a judged run, the episode after which the greedy policy was optimal and stayed so."""
+    """The episode after which the greedy policy stayed optimal, if the run had the solution."""
     approved = run.rows["greedy_is_optimal"][:, 0]
     if not len(approved) or not approved[-1]:
         return None
@@ -145,17 +146,18 @@ def _describer(cls: Any, columns: Iterable[str]) -> Callable[[dict[str, Any]], s
     return lambda row: f" | {cls.console(row)}" + _describer(object, rest)(row)
 
 
-def judged_again(run: Run) -> Run | None:
-    """The run again from its seed, judged this time, so that only those who ask pay for solving.
+@guarded
+def replayed_against_the_optimum(run: Run) -> Run | None:
+    """The run again from its seed, this time checking its greedy policy after each episode.
 
-    None if it cannot be judged, or does not come out the same.
+    So only those who ask pay for solving. None if there is no optimum, or the run differs.
     """
-    if run.optimum_moved or (table := run.table(0)) is None or not run.solution():
+    if run.optimum_moved or (table := run.table(0)) is None:
         return None
-    table = table.copy()
-    again = Run(run.params, run.seed, judged=True)
+    if not (solution := solution_if_any(run.params)):
+        return None
+    table, again = table.copy(), Run(run.params, run.seed, solution)
     again.advance(episodes=run.episodes_done)
     again.advance(cycles=run.env.clock - again.env.clock)
     is_same = np.array_equal(again.table(0), table)  # type: ignore[arg-type]
-    with run.guard:  # a table in a class's body is this run's again
-        return again if is_same and (again.rows["reward"] == run.rows["reward"]).all() else None
+    return again if is_same and (again.rows["reward"] == run.rows["reward"]).all() else None

@@ -1,0 +1,279 @@
+"""Starts a user's code afresh for each run.
+
+Some data outlives an instance: globals, data in a class's body, default arguments, closures and a
+function's attributes. Each run has its own deep copy of all that, which is put in place while its
+code runs. The data as its author wrote it is never handed to a run.
+"""
+
+import sys
+import zlib
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from operator import is_
+from types import CodeType, FunctionType, ModuleType
+from typing import Any
+from weakref import WeakKeyDictionary, ref
+
+import numpy as np
+
+from forager_abm.usercode.copying import CODE, Snapshot, copy_of, is_unchanging
+from forager_abm.usercode.importing import imports_of
+from forager_abm.usercode.origins import LOADED, is_users_module
+from forager_abm.usercode.seeding import GlobalGenerators
+
+type Data = dict[str, Any]
+
+MISSING: Any = object()
+WRAPPED = ("fget", "fset", "__func__", "func", "__wrapped__", "py_func")  # a function, inside
+_HIDDEN = ("__annotate", "__builtins__", "_abc_impl")
+
+
+class Holder:
+    """A class, a module, a function or a script's globals: anything that holds data by name."""
+
+    def __init__(self, owner: Any) -> None:
+        self._owner = (lambda: owner) if isinstance(owner, dict) else ref(owner)
+        self.written = self.left = self.read()  # by its author, and by the last run
+
+    def __reduce__(self) -> Any:
+        owner = self._owner()
+        return holder_of, (owner.__name__ if isinstance(owner, ModuleType) else owner,)
+
+    def read(self) -> Data:
+        owner = self._owner()
+        data = dict(owner if isinstance(owner, dict) else vars(owner))
+        if isinstance(owner, FunctionType):
+            data["<defaults>"], data["<kwdefaults>"] = owner.__defaults__, owner.__kwdefaults__
+            for name, cell in _cells(owner).items():
+                with suppress(ValueError):  # it has no value yet
+                    data[name] = cell.cell_contents
+        return data
+
+    def note_edits(self) -> None:
+        """Whatever was assigned since the last run left was assigned by the author."""
+        now, left = self.read(), self.left
+        if len(now) != len(left) or not all(map(is_, now.values(), left.values(), strict=True)):
+            edits = {name: one for name, one in now.items() if left.get(name, MISSING) is not one}
+            deleted = left.keys() - now.keys()
+            if edits or deleted:
+                kept = {name: one for name, one in self.written.items() if name not in deleted}
+                self.written = kept | edits
+            self.left = now
+
+    def put(self, data: Data) -> None:
+        for name in self.left.keys() - data.keys():
+            if not self._is_submodule(self.left[name]):
+                self._assign(name, MISSING)
+        for name, value in data.items():
+            if self.left.get(name, MISSING) is not value:
+                self._assign(name, value)
+        self.left = data
+
+    def _is_submodule(self, value: Any) -> bool:
+        """Python sets it on its package only once, at the first import."""
+        return isinstance(value, ModuleType) and isinstance(self._owner(), ModuleType)
+
+    def _assign(self, name: str, value: Any) -> None:
+        owner = self._owner()
+        if isinstance(owner, FunctionType) and name.startswith("<"):
+            cell = _cells(owner).get(name)
+            owner, name = (cell, "cell_contents") if cell else (owner, f"__{name[1:-1]}__")
+        if not isinstance(owner, dict):
+            delattr(owner, name) if value is MISSING else setattr(owner, name, value)
+        elif value is MISSING:
+            del owner[name]
+        else:
+            owner[name] = value
+
+
+def _cells(function: FunctionType) -> dict[str, Any]:
+    cells = zip(function.__code__.co_freevars, function.__closure__ or (), strict=True)
+    return {f"<cell {name}>": cell for name, cell in cells}
+
+
+_holders: WeakKeyDictionary[Any, Holder] = WeakKeyDictionary()
+
+
+def holder_of(owner: Any) -> Holder:
+    """The one `Holder` of a class, a function, or a module, which may be given by its name."""
+    owner = sys.modules[owner] if isinstance(owner, str) else owner
+    if holder := _holders.get(owner):
+        return holder
+    return _holders.setdefault(owner, Holder(owner))
+
+
+class CodeState:
+    """All the user's code that some values lead to, with a snapshot of its data.
+
+    The variables of a script, a notebook or a module that the user imported belong to the user.
+    They are included only `with_script`, which is for sweeps, where they are put back afterwards.
+    """
+
+    def __init__(self, values: Any, with_script: bool = False) -> None:
+        self.with_script, self.snapshot = with_script, Snapshot()
+        self.code: list[Any] = []  # classes, functions and modules
+        self.written: dict[Holder, Data] = {}
+        self.found: dict[tuple[Holder, str], Any] = {}  # each value that the code leads to
+        self.caches: list[Any] = []  # functions under `functools.cache`
+        self._copied: list[tuple[Holder, str]] = []
+        self._scripts: dict[int, Holder] = {}
+        self.snapshot.add(values, "a parameter")
+        seen = set()
+        for thing in self.snapshot.met:  # which grows as we go
+            if id(thing) not in seen:
+                seen.add(id(thing))
+                self._explore(thing)
+
+    def copies(self, seed: int) -> tuple[Any, dict[Holder, Data]]:
+        """The values, and each holder's changeable data. Generators follow from the seed."""
+        counts = Counter[str]()
+
+        def seed_for(name: str) -> int:
+            counts[name] += 1
+            key = zlib.crc32(name.encode()), counts[name]
+            return int(np.random.SeedSequence(seed, spawn_key=key).generate_state(1)[0])
+
+        values, *copies = self.snapshot.copies(seed_for)
+        data: dict[Holder, Data] = {holder: {} for holder in self.written}
+        for (holder, name), copy in zip(self._copied, copies, strict=True):
+            if copy is not self.written[holder][name]:
+                data[holder][name] = copy
+        for function in self.caches:
+            function.cache_clear()
+        return values, data
+
+    @contextmanager
+    def afresh(self, seed: int) -> Iterator[Any]:
+        """One whole run, which is given its copy of the values, and leaves no trace."""
+        with GlobalGenerators(seed):
+            values, data = self.copies(seed)
+            try:
+                for holder, written in self.written.items():
+                    holder.left = holder.read()
+                    holder.put(written | data[holder])
+                yield values
+            finally:
+                self.put_back()
+
+    def put_back(self) -> None:
+        """Make the data what its author wrote."""
+        for holder, written in self.written.items():
+            holder.left, holder.written = holder.read(), written
+            holder.put(written)
+        for function in self.caches:
+            function.cache_clear()
+
+    def _explore(self, thing: Any) -> None:
+        if isinstance(thing, type):
+            self._explore_class(thing)
+        elif isinstance(thing, ModuleType):
+            self._explore_module(thing)
+        elif isinstance(thing, FunctionType) and is_users_module(thing.__globals__.get("__name__")):
+            self._explore_function(thing)
+        else:
+            inside = [getattr(thing, name, None) for name in WRAPPED if hasattr(type(thing), name)]
+            inside += [
+                one for name, one in getattr(thing, "__dict__", {}).items() if name in WRAPPED
+            ]
+            self.snapshot.met += [type(thing), *filter(callable, inside)]
+            if hasattr(type(thing), "cache_clear") and self._is_included(thing.__module__):
+                self.caches.append(thing)
+
+    def _is_included(self, module: str) -> bool:
+        return module.startswith(LOADED) or (self.with_script and is_users_module(module))
+
+    def _explore_class(self, cls: type) -> None:
+        if is_users_module(cls.__module__):
+            self.code.append(cls)
+            self.snapshot.met += [*cls.__bases__, type(cls)]
+            if cls.__module__.startswith(LOADED):
+                self.snapshot.met.append(sys.modules[cls.__module__])
+            self._take(holder_of(cls), f"{cls.__name__}.")
+
+    def _explore_module(self, module: ModuleType) -> None:
+        if self._is_included(module.__name__):
+            self.code.append(module)
+            self._take(holder_of(module), "")
+            if imports := imports_of(module):
+                self._take(holder_of(imports), "")
+
+    def _explore_function(self, function: FunctionType) -> None:
+        self.code.append(function)
+        holder, namespace = holder_of(function), function.__globals__
+        module, prefix = sys.modules.get(namespace["__name__"]), f"{function.__name__}."
+        if not self._is_included(namespace["__name__"]):
+            if function.__defaults__ or function.__kwdefaults__ or vars(function):
+                self._take(holder, prefix, ("<defaults>", "<kwdefaults>", *vars(function)))
+            return
+        self._take(holder, prefix)
+        if namespace["__name__"].startswith(LOADED):
+            self.snapshot.met.append(module)
+        elif module and vars(module) is namespace:
+            self._take(holder_of(module), "", _names_in(function.__code__))
+        else:  # it came from another process, or from `exec`
+            if id(namespace) not in self._scripts:
+                self._scripts[id(namespace)] = Holder(namespace)
+            self._take(self._scripts[id(namespace)], "", _names_in(function.__code__))
+
+    def _take(self, holder: Holder, prefix: str, names: Iterable[str] | None = None) -> None:
+        """Add these of a holder's values to the snapshot, or else all."""
+        if holder not in self.written:
+            holder.note_edits()
+            self.written[holder] = holder.written
+        written = self.written[holder]
+        for name in written if names is None else names:
+            if name not in written or (holder, name) in self.found or name.startswith(_HIDDEN):
+                continue
+            value = written[name]
+            if name.startswith("__") and name.endswith("__") and not callable(value):
+                continue
+            self.found[holder, name] = value
+            if issubclass(type(value), CODE):
+                self.snapshot.met.append(value)
+            elif not is_unchanging(value):
+                self.snapshot.add(value, prefix + name.strip("<>"))
+                self._copied.append((holder, name))
+
+
+def _names_in(code: CodeType) -> Iterator[str]:
+    """Every name that a function mentions, so that a notebook's other data is not copied."""
+    yield from code.co_names
+    for inner in code.co_consts:
+        if isinstance(inner, CodeType):
+            yield from _names_in(inner)
+
+
+class RunState:
+    """One run's own data in its classes. It stays in place afterwards, to be looked at."""
+
+    def __init__(self, classes: list[type], seed: int) -> None:
+        state = CodeState(classes)
+        self.classes, self.own = classes, state.copies(seed)[1]
+        self.written = state.written  # as this run last saw it
+
+    def __getstate__(self) -> Any:
+        return self.classes, {holder: data for holder, data in self.own.items() if data}
+
+    def __setstate__(self, state: Any) -> None:
+        self.classes, own = state
+        self.written = CodeState(self.classes).written
+        self.own = {holder: own.get(holder, {}) for holder in self.written}
+
+    def put_in_place(self) -> None:
+        for holder, own in self.own.items():
+            holder.note_edits()
+            if (written := holder.written) is not (before := self.written[holder]):
+                edited = (
+                    name for name in written if written[name] is not before.get(name, MISSING)
+                )
+                own |= {name: copy_of(written[name]) for name in edited}
+                self.written[holder] = written
+            holder.put(written | own)
+
+    def keep_changes(self) -> None:
+        for holder, written in self.written.items():
+            now, left = holder.read(), holder.left
+            if len(now) != len(left) or not all(map(is_, now.values(), left.values(), strict=True)):
+                own = (name for name in now if now[name] is not written.get(name, MISSING))
+                self.own[holder], holder.left = {name: now[name] for name in own}, now
