@@ -14,7 +14,7 @@ from typing import Any
 import cloudpickle
 import numpy as np
 
-from forager_abm.usercode.copying import CODE, count_recipe, library_global
+from forager_abm.usercode.copying import CODE, library_global, recipe_for
 from forager_abm.usercode.importing import Program
 from forager_abm.usercode.origins import is_users_module
 
@@ -47,8 +47,9 @@ class _Packer(cloudpickle.Pickler):
 
     def reducer_override(self, thing: Any) -> Any:
         is_cached = hasattr(type(thing), "cache_clear")
-        if type(thing) is itertools.count:
-            return count_recipe(thing)
+        is_view = type(thing) is np.ndarray and thing.base is not None and thing.flags.writeable
+        if is_view or type(thing) is itertools.count:
+            return recipe_for(thing)
         if not (is_cached or isinstance(thing, CODE)):
             return self._as_an_import(thing)
         name = thing.__name__ if isinstance(thing, ModuleType) else thing.__module__

@@ -128,7 +128,8 @@ def recipe_for(thing: Any) -> Any:
     """How pickle is to make a copy."""
     kind = type(thing)
     if kind is itertools.count:
-        return count_recipe(thing)
+        # It can no longer be pickled, but it prints as count(5, 2).
+        return itertools.count, literal_eval(repr(thing).removeprefix("count")[:-1] + ",)")
     base: Any = thing.base if kind is np.ndarray else None
     if type(base) is np.ndarray and base.flags.forc and not base.dtype.hasobject:
         offset = thing.ctypes.data - base.ctypes.data
@@ -136,11 +137,6 @@ def recipe_for(thing: Any) -> Any:
     if reducer := copyreg.dispatch_table.get(kind):
         return reducer(thing)
     return thing.__reduce_ex__(4)
-
-
-def count_recipe(count: itertools.count[Any]) -> Any:
-    """It can no longer be pickled, but it prints as `count(5, 2)`."""
-    return itertools.count, literal_eval(repr(count).removeprefix("count")[:-1] + ",)")
 
 
 def _view(writeable: bool, *layout: Any) -> np.ndarray:
