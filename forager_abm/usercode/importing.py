@@ -76,6 +76,10 @@ class Program(NamedTuple):
             del _programs[next(iter(_programs))]
         return imports
 
+    def forget(self) -> None:
+        """Have the file run again when it is next named."""
+        _programs.pop(self, None)
+
     def imports_so_far(self) -> Imports | None:
         return _programs.get(self)
 

@@ -251,6 +251,9 @@ class RunState:
         state = CodeState(classes)
         self.classes, self.own = classes, state.copies(seed)[1]
         self.written = state.written  # as this run last saw it
+        for thing in state.code if state.snapshot.uncopyable else ():
+            if imports := imports_of(thing):  # this run uses up the file's own data
+                imports.program.forget()
 
     def __getstate__(self) -> Any:
         return self.classes, {holder: data for holder, data in self.own.items() if data}

@@ -149,6 +149,11 @@ def test_runs_side_by_side_each_have_their_own_state():
     assert first(stepped(GridModel(brain="b.py:B"), 1)).brain.counts == (0, 1, 1)
 
 
+def test_a_file_whose_data_cannot_be_copied_is_run_again():
+    write({"b.py": BRAIN.format("ways = (n % 4 for n in range(1, 99))", "return next(ways)")})
+    assert [action_of("b.py:B") for _ in range(3)] == [1, 1, 1]
+
+
 class Tallying:
     way, tally = 0, [0]
 
