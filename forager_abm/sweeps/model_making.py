@@ -20,6 +20,7 @@ from forager_abm.usercode.copying import copy_of
 from forager_abm.usercode.errors import UserCodeError, describe_failure
 from forager_abm.usercode.loading import class_of, names_a_file
 from forager_abm.usercode.seeding import GlobalGenerators
+from forager_abm.usercode.state import as_the_script
 
 SEEDS = ("rng", "seed")
 
@@ -61,7 +62,7 @@ def _imported(module: str, name: str, folder: Path) -> Any:
 def running(model: type, seed: int) -> Iterator[None]:
     """Seeds the model even if it passes no seed on, and says where a fault arose."""
     try:
-        with seeding_models(model, seed):
+        with seeding_models(model, seed), as_the_script(model):
             yield
     except MemoryError, UserCodeError:
         raise

@@ -10,13 +10,15 @@ import zlib
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from operator import is_
-from types import CodeType, FunctionType, ModuleType
+from types import FunctionType, ModuleType
 from typing import Any
 from weakref import WeakKeyDictionary, ref
 
 import numpy as np
 
+from forager_abm.jit.digest import globals_of
 from forager_abm.usercode.copying import CODE, Snapshot, copy_of, is_unchanging
 from forager_abm.usercode.importing import imports_of
 from forager_abm.usercode.origins import LOADED, is_users_module
@@ -150,8 +152,8 @@ class CodeState:
             values, data = self.copies(seed)
             try:
                 for holder, written in self.written.items():
-                    holder.left = holder.read()
-                    holder.put(written | data[holder])
+                    holder.left, holder.written = holder.read(), written | data[holder]
+                    holder.put(holder.written)
                 yield values
             finally:
                 self.put_back()
@@ -181,7 +183,9 @@ class CodeState:
                 self.caches.append(thing)
 
     def _is_included(self, module: str) -> bool:
-        return module.startswith(LOADED) or (self.with_script and is_users_module(module))
+        if self.with_script:
+            return is_users_module(module)
+        return module.startswith(LOADED) and module.partition(".")[0] != _script.get()
 
     def _explore_class(self, cls: type) -> None:
         if is_users_module(cls.__module__):
@@ -209,12 +213,14 @@ class CodeState:
         self._take(holder, prefix)
         if namespace["__name__"].startswith(LOADED):
             self.snapshot.met.append(module)
-        elif module and vars(module) is namespace:
-            self._take(holder_of(module), "", _names_in(function.__code__))
+            return
+        if module and vars(module) is namespace:
+            holder = holder_of(module)
         else:  # it came from another process, or from `exec`
-            if id(namespace) not in self._scripts:
-                self._scripts[id(namespace)] = Holder(namespace)
-            self._take(self._scripts[id(namespace)], "", _names_in(function.__code__))
+            holder = self._scripts.setdefault(id(namespace), Holder(namespace))
+        used = globals_of(function)  # so that the rest of a notebook's data is not copied
+        self.snapshot.met += [one for one in used.values() if isinstance(one, ModuleType)]
+        self._take(holder, "", used)
 
     def _take(self, holder: Holder, prefix: str, names: Iterable[str] | None = None) -> None:
         """Add these of a holder's values to the snapshot, or else all."""
@@ -236,12 +242,14 @@ class CodeState:
                 self._copied.append((holder, name))
 
 
-def _names_in(code: CodeType) -> Iterator[str]:
-    """Every name that a function mentions, so that a notebook's other data is not copied."""
-    yield from code.co_names
-    for inner in code.co_consts:
-        if isinstance(inner, CodeType):
-            yield from _names_in(inner)
+_script = ContextVar("script", default="")
+
+
+@contextmanager
+def as_the_script(cls: type) -> Iterator[None]:
+    """Inside, this class's files count as a script does, for any run or `Learner` that it makes."""
+    with _script.set(cls.__module__.partition(".")[0]):
+        yield
 
 
 class RunState:

@@ -289,3 +289,43 @@ class M(mesa.Model):
     assert "already finished" in capsys.readouterr().err
     with pytest.raises(FileExistsError):
         run(text.replace("{1, 2}", "{1, 2, 3}"))
+
+
+WITH_A_BRAIN = """import mesa
+from forager_abm import Learner
+SHARED = {"way": 0, "acts": 0}
+class Brain:
+    needs, extra = ("state",), [0]
+    def act(self, observation):
+        SHARED["acts"] += 1
+        return SHARED["way"] + self.extra[0]
+class M(mesa.Model):
+    def __init__(self, way=0, rng=None):
+        super().__init__(rng=rng)
+        SHARED["way"], Brain.extra[0] = way, 10 * way
+        self.learner = Learner(Brain, 99)
+        reporters = {"x": lambda _: self.learner.act("ant", 0), "acts": lambda _: SHARED["acts"]}
+        self.datacollector = mesa.DataCollector(reporters)
+    def step(self):
+        self.datacollector.collect(self)
+"""
+
+
+def test_a_model_shares_its_files_data_with_its_own_learner(tmp_path):
+    (tmp_path / "m.py").write_text(WITH_A_BRAIN)
+    rows = sweep(model=f"{tmp_path}/m.py:M", steps=3, vary={"way": [1, 2]}, progress=False)
+    assert rows.x.tolist() == [11, 22]
+    assert rows.acts.tolist() == [4, 4]  # Mesa tries each reporter once before it collects
+
+
+@pytest.mark.filterwarnings("error:each run gets a new process")
+def test_a_notebooks_variable_that_is_named_like_an_attribute_is_left_out():
+    cell = {"__name__": "__main__", "mesa": mesa, "datacollector": (n for n in ())}
+    text = """class M(mesa.Model):
+    def __init__(self):
+        super().__init__()
+        self.datacollector = mesa.DataCollector({"x": "steps"})
+        self.datacollector.collect(self)
+"""
+    exec(text, cell)
+    assert xs(cell["M"]) == [0] * 3
