@@ -29,6 +29,23 @@ def softmax(values: np.ndarray, temperature: float, rng: np.random.Generator) ->
     return chosen, bool(values[chosen] < best)
 
 
+def softmax_chances(values: np.ndarray, temperature: float) -> np.ndarray:
+    """The chance that `softmax` takes each action."""
+    best, total, chances = best_value(values), 0.0, np.empty(len(values))
+    for action in range(len(values)):
+        chances[action] = math.exp((values[action] - best) / temperature)
+        total += chances[action]
+    return chances / total
+
+
+def epsilon_greedy_chances(values: np.ndarray, epsilon: float, random_ties: bool) -> np.ndarray:
+    """The chance that `epsilon_greedy` takes each action."""
+    is_open, is_best = values != CLOSED, values == best_value(values)
+    if not random_ties:
+        is_best[first_best(values) + 1 :] = False
+    return epsilon * is_open / is_open.sum() + (1 - epsilon) * is_best / is_best.sum()
+
+
 def any_open(values: np.ndarray, rng: np.random.Generator) -> int:
     """An action at random."""
     chosen = below(len(values), rng)

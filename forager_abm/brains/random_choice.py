@@ -27,3 +27,6 @@ class RandomChoice:
                 self.vector[part] = 2 * self.rng.random() - 1
             return self.vector
         return below(self.actions, self.rng)
+
+    def probabilities(self, observation: Observation) -> np.ndarray:
+        return np.full(self.actions, 1 / self.actions)

@@ -16,11 +16,13 @@ class Sarsa(TabularBrain):
     """Looks ahead to the action that it will really take, and so chooses it one step early."""
 
     looks_ahead_to = "Q(s′,a′)"
+    subjects_next = UNDECIDED  # in a fit, the next action of the subject that it follows
 
     def __init__(self, setup: BrainSetup, **keywords: Any) -> None:
         super().__init__(setup, **keywords)
         self.next_action = np.full(setup.foragers, UNDECIDED)
         self.next_explores = np.zeros(setup.foragers, np.bool_)
+        self.next_chances = np.zeros(setup.actions)  # in a fit, those of that action's choice
 
     def act(self, observation: Observation) -> int:
         forager = observation.forager
@@ -35,8 +37,20 @@ class Sarsa(TabularBrain):
             self.next_action[forager], next_value = UNDECIDED, 0.0
         else:
             action, self.next_explores[forager] = self.choose(self.values(next_state))
+            if self.subjects_next != UNDECIDED:
+                action = self.subjects_next
             self.next_action[forager], next_value = action, float(self.q[next_state, action])
         self.update(transition, next_value)
+
+    def follow(self, transition: Transition, next_action: int) -> None:
+        """In a fit, the subject chooses in its place: also early, before the coming update."""
+        self.subjects_next = next_action
+        self.next_chances[:] = self.chances(self.values(transition.next_state))
+
+    def probabilities(self, observation: Observation) -> np.ndarray:
+        if self.subjects_next == UNDECIDED:
+            return super().probabilities(observation)
+        return self.next_chances.copy()
 
     def forget(self, forager: int) -> None:
         """This forager's episode is cut off, though others may go on."""

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import Field
 
-from forager_abm.brains.choosing import greedy
+from forager_abm.brains.choosing import epsilon_greedy_chances, greedy
 from forager_abm.brains.value_based import ValueBrain
 from forager_abm.core.contract import BrainSetup, Observation, Transition, is_shared
 from forager_abm.jit import compiled
@@ -46,6 +46,13 @@ class TabularBrain(ValueBrain):
             return greedy(values, self.random_ties, self.rng)
         action, self.explored = self.choose(values)
         return action
+
+    def probabilities(self, observation: Observation) -> np.ndarray:
+        """π(·|s)"""
+        values = self.values(observation.state)
+        if observation.testing:
+            return epsilon_greedy_chances(values, 0.0, self.random_ties)
+        return self.chances(values)
 
     def update(self, transition: Transition, next_value: float) -> None:
         """Move the value of the action just taken toward its target."""

@@ -5,7 +5,13 @@ from typing import Annotated, Any, ClassVar, Literal
 import numpy as np
 from pydantic import Field
 
-from forager_abm.brains.choosing import CLOSED, epsilon_greedy, softmax
+from forager_abm.brains.choosing import (
+    CLOSED,
+    epsilon_greedy,
+    epsilon_greedy_chances,
+    softmax,
+    softmax_chances,
+)
 from forager_abm.brains.schedule import DECAY, TWO_PHASE, Schedule
 from forager_abm.core.contract import BrainSetup, Row
 from forager_abm.jit import compiled
@@ -56,6 +62,12 @@ class ValueBrain:
         if self.is_softmax:
             return softmax(values, self.temperature, self.rng)
         return epsilon_greedy(values, self.schedule.epsilon, self.random_ties, self.rng)
+
+    def chances(self, values: np.ndarray) -> np.ndarray:
+        """How likely `choose` is to take each action."""
+        if self.is_softmax:
+            return softmax_chances(values, self.temperature)
+        return epsilon_greedy_chances(values, self.schedule.epsilon, self.random_ties)
 
     def if_allowed(self, state: int, values: np.ndarray) -> np.ndarray:
         """A `Learner` may close some actions, in a table `allowed`. A world never does."""

@@ -199,6 +199,15 @@ class BrainExtras(Protocol):
     def end_test(self) -> None:
         """The same after a test episode. Without it, `end_episode` is called."""
 
+    def probabilities(self, observation: Observation) -> np.ndarray:
+        """The chance that `act` takes each action. With it, a brain can be fitted to choices."""
+
+    def follow(self, transition: Transition, next_action: int) -> None:
+        """In a fit, where `act` is never called: the move that it is about to `learn` from.
+
+        `next_action` is the subject's next in this episode, or -1.
+        """
+
     def forget(self, forager: int) -> None:
         """In a `Learner`: this number is about to pass to another agent."""
 
