@@ -94,8 +94,9 @@ def test_a_sweep_of_the_second_release_is_recognised_and_repeats(tmp_path, capsy
     assert sweep(file, folder / f"{name}.csv").equals(stored)
     assert "already finished" in capsys.readouterr().err
     assert sweep(file, folder / "again.csv", workers=1, progress=False).equals(stored)
-    summaries = (pd.read_csv(folder / f"{stem}.summary.csv") for stem in ("again", name))
-    pd.testing.assert_frame_equal(*summaries)
+    again, summary = (pd.read_csv(folder / f"{stem}.summary.csv") for stem in ("again", name))
+    no_longer = ["step_low", "step_high", "step_n"] * (name == "model")
+    pd.testing.assert_frame_equal(again, summary.drop(columns=no_longer))
     if name == "search":
         again, best = (
             json.loads((folder / f"{s}.best.json").read_bytes()) for s in ("again", name)

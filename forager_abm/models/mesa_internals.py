@@ -47,6 +47,37 @@ def collection_times(collector: Any) -> list[float]:
     return collector._collection_steps  # type: ignore[no-any-return]
 
 
+def agent_reports(collector: Any, time: float) -> dict[int, dict[str, Any]]:
+    """By each agent's id, what a DataCollector's agent reporters gave at that time.
+
+    Those for one type of agent come with `agent_type`. If every agent has a reporter of the same
+    name, the type's own gets the type's name in front.
+    """
+    general = collector.agent_reporters
+    reports = {
+        agent: dict(zip(general, values, strict=True))
+        for _, agent, *values in collector._agent_records.get(time, ())
+    }
+    for kind, records in collector._agenttype_records.get(time, {}).items():
+        names = _reporters_of(kind, collector)
+        for _, agent, *values in records:
+            reports.setdefault(agent, {}).update(zip(names, [kind.__name__, *values], strict=True))
+    return reports
+
+
+def agent_reporters(collector: Any) -> list[str]:
+    """Every name that `agent_reports` may give."""
+    typed = (
+        name for kind in collector.agenttype_reporters for name in _reporters_of(kind, collector)
+    )
+    return list(dict.fromkeys([*collector.agent_reporters, *typed]))
+
+
+def _reporters_of(kind: type, collector: Any) -> list[str]:
+    names, general = ["agent_type", *collector.agenttype_reporters[kind]], collector.agent_reporters
+    return [f"{kind.__name__}_{name}" if name in general else name for name in names]
+
+
 def scenario_values(scenario: Any, rng: Any) -> tuple[dict[str, Any], Any]:
     """The parameters and the seed in a `Scenario`, such as `SolaraViz` passes at Reset."""
     if scenario is None:

@@ -37,6 +37,7 @@ class ChunkResult(NamedTuple):
     networks: dict[int, Any]  # by run
     opened: Opened = {}  # noqa: RUF012
     leak: str = ""  # why one of these runs may have affected another
+    agents: bytes = b""  # CSV lines
 
 
 class Job:
@@ -102,11 +103,11 @@ def run_chunk(chunk: Chunk) -> ChunkResult:
             seed = chunk.first_seed + replicate
             results.append((run := partial(job.result, seed, [number, replicate, seed, *labels]))())
             if number in chunk.to_repeat and not results[-1].failure:
-                repeats.append((run, results[-1].rows))
+                repeats.append((run, results[-1].rows + results[-1].agents))
     seconds = time.perf_counter() - began
-    text, figures, failures, networks, opened, leaks = zip(*results, strict=True)
+    text, figures, failures, networks, opened, leaks, agents = zip(*results, strict=True)
     leak = "" if chunk.recipe.in_new_processes else max(leaks)
-    if not leak and any(run().rows != rows for run, rows in repeats):
+    if not leak and any((again := run()).rows + again.agents != rows for run, rows in repeats):
         leak = DIFFERED
     only_read = sorted((item for one in opened for item in one.items()), key=lambda item: -item[1])
     return ChunkResult(
@@ -118,4 +119,5 @@ def run_chunk(chunk: Chunk) -> ChunkResult:
         networks={run: one for run, one in zip(chunk.runs, networks, strict=True) if one},
         opened=dict(only_read),
         leak=leak,
+        agents="".join(agents).encode(),
     )

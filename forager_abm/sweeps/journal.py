@@ -21,7 +21,7 @@ from forager_abm.sweeps.plan import Plan
 from forager_abm.sweeps.rows import csv_line
 
 FORMAT_VERSION = 1
-PARTS = ("rows", "figures", "failures")
+PARTS = ("rows", "figures", "failures", "agents")
 
 
 class Journal:

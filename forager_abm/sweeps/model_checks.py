@@ -2,6 +2,7 @@
 
 import pickle
 import random
+from collections.abc import Iterable
 from contextlib import suppress
 from enum import Enum
 from functools import partial
@@ -11,7 +12,7 @@ from typing import Any, NamedTuple
 import mesa
 import numpy as np
 
-from forager_abm.models.mesa_internals import collection_times
+from forager_abm.models.mesa_internals import agent_reporters, agent_reports, collection_times
 from forager_abm.sweeps import trials
 from forager_abm.sweeps.designs import Design, Setting
 from forager_abm.sweeps.model_making import running
@@ -27,6 +28,8 @@ class Findings(NamedTuple):
     reporters: dict[str, str]  # what each gives: "number", "text" or the name of another type
     draws_globally: bool = False
     flaw: str = ""  # why the model cannot be swept
+    agent_reporters: dict[str, str] = {}  # noqa: RUF012
+    agents: int = 0  # how many those report on
 
 
 def survey(recipe: Any, design: Design) -> Findings:
@@ -45,11 +48,21 @@ def survey(recipe: Any, design: Design) -> Findings:
             raise ValueError(f"{recipe.title} {seen[-1].flaw}")
     if not seen:
         raise ValueError(faults[0])
+    return Findings(
+        _merged(one.reporters for one in seen),
+        any(one.draws_globally for one in seen),
+        agent_reporters=_merged(one.agent_reporters for one in seen),
+        agents=max(one.agents for one in seen),
+    )
+
+
+def _merged(seen: Iterable[dict[str, str]]) -> dict[str, str]:
+    """A reporter gives a number only if it does so in every model."""
     reporters: dict[str, str] = {}
-    for name, kind in (item for one in seen for item in one.reporters.items()):
+    for name, kind in (item for one in seen for item in one.items()):
         if reporters.get(name, "number") == "number":
             reporters[name] = kind
-    return Findings(reporters, any(one.draws_globally for one in seen))
+    return reporters
 
 
 def _look_at(recipe: Any, setting: Setting, seeds: list[int]) -> Findings:
@@ -73,7 +86,11 @@ def _look_at(recipe: Any, setting: Setting, seeds: list[int]) -> Findings:
     if len(states) != len(set(seeds)):
         cure = "pass on the one that it is given, or none, to super().__init__"
         return Findings({}, flaw=f"has the same seed in every replicate: {cure}")
-    return Findings(reporters, draws_globally)
+    agents = agent_reports(collector, max(collection_times(collector), default=0)).values()
+    of_agents = {
+        name: _kind_of([agent.get(name) for agent in agents]) for name in agent_reporters(collector)
+    }
+    return Findings(reporters, draws_globally, agent_reporters=of_agents, agents=len(agents))
 
 
 def _global_chance() -> bytes:

@@ -2,6 +2,7 @@
 
 import multiprocessing
 import sys
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,7 @@ import numpy as np
 
 from forager_abm import names
 from forager_abm.files import inert
-from forager_abm.models.mesa_internals import collection_times
+from forager_abm.models.mesa_internals import agent_reporters, agent_reports, collection_times
 from forager_abm.models.model import ForagerModel
 from forager_abm.params.composing import params_class
 from forager_abm.params.runs import RunParams
@@ -33,7 +34,30 @@ GLOBAL_DRAWS = (
 )
 
 
+class Columns:
+    """Those of a model's reporters, or of its agents', that give a number or text."""
+
+    def __init__(self, reported: dict[str, str], taken: set[str]) -> None:
+        plain = [name for name, kind in reported.items() if kind in ("number", "text")]
+        self.names = {name: f"{name}_reported" if name in taken else str(name) for name in plain}
+        self.left_out = {name: kind for name, kind in reported.items() if name not in plain}
+
+    def require(self, title: str, whose: str) -> None:
+        if not self.names:
+            has = f"only {', '.join(self.left_out)}" if self.left_out else f"no {whose} reporters"
+            raise ValueError(
+                f"{title} has nothing to record: its DataCollector has {has}. "
+                f"Add to its {whose}_reporters one that gives a number"
+            )
+
+    def refuse_others(self, reporters: Iterable[str]) -> None:
+        for name in set(reporters) - self.names.keys() - self.left_out.keys():
+            raise UserCodeError(f"the reporter {name} is in too few settings to have a column")
+
+
 class ModelRecipe(Recipe):
+    without_interval = ("step",)
+
     def __init__(self, spec: Spec, folder: Path, in_subprocess: bool) -> None:
         super().__init__(spec, in_subprocess)
         self.subject = find_model(spec.model, folder)
@@ -68,25 +92,25 @@ class ModelRecipe(Recipe):
     def check(self, spec: Spec, design: Design, folder: Path) -> Forecast:
         if self.is_ours:
             self.files.read(spec, folder, self._world())
-        reported, draws_globally, _ = survey(self, design)
-        plain = [name for name, kind in reported.items() if kind in ("number", "text")]
-        if not plain:
-            has = f"only {', '.join(reported)}" if reported else "no model reporters"
-            raise ValueError(
-                f"{self.title} has nothing to record: its DataCollector has {has}. "
-                "Add a model reporter that gives a number"
-            )
-        taken = {*KEYS, "step", *design.names}
-        self.columns = {name: f"{name}_reported" if name in taken else str(name) for name in plain}
-        self.left_out = reported.keys() - plain
-        self.summed_up = [name for name in plain if reported[name] == "number"]
-        self.outputs = "step", *self.columns.values()
-        self.figures = "step", *map(self.columns.__getitem__, self.summed_up)
+        found, taken = survey(self, design), {*KEYS, "step", *design.names}
+        self.columns = Columns(found.reporters, taken)
+        self.of_agents = Columns(found.agent_reporters if spec.agents else {}, {*taken, "agent_id"})
+        self.summed_up = [name for name, kind in found.reporters.items() if kind == "number"]
+        self.outputs = "step", *self.columns.names.values()
+        self.figures = "step", *map(self.columns.names.__getitem__, self.summed_up)
         forecast = Forecast(rows=(self.steps or 1000) + 1 if self.record == "step" else 1)
-        for name in sorted(self.left_out):
-            text = f"the reporter {name} is left out, as it gives a {reported[name]}"
+        if spec.agents:
+            self.of_agents.require(self.title, "agent")
+            self.agent_outputs = "step", "agent_id", *self.of_agents.names.values()
+            forecast.rows *= 1 + found.agents
+        else:
+            self.columns.require(self.title, "model")
+        for name, kind in sorted(
+            [*self.columns.left_out.items(), *self.of_agents.left_out.items()]
+        ):
+            text = f"the reporter {name} is left out, as it gives a {kind}"
             forecast.warnings.append((text, UserWarning))
-        if draws_globally:
+        if found.draws_globally:
             forecast.warnings.append((f"{self.title} {GLOBAL_DRAWS}", UserWarning))
         return forecast
 
@@ -122,15 +146,24 @@ class ModelRecipe(Recipe):
         if not (times := collection_times(collector)):
             raise UserCodeError(f"{self.title} never called self.datacollector.collect(self)")
         reported = collector.model_vars
-        for name in reported.keys() - self.columns.keys() - self.left_out:
-            raise UserCodeError(f"the reporter {name} is in too few settings to have a column")
+        self.columns.refuse_others(reported)
         first = 0 if self.record == "step" else len(times) - 1
-        columns = [reported.get(name) or [None] * len(times) for name in self.columns]
+        columns = [reported.get(name) or [None] * len(times) for name in self.columns.names]
         steps = [int(time) if time == int(time) else time for time in times[first:]]
         rows = zip(steps, *(map(_cell, column[first:]) for column in columns), strict=True)
         last = [reported[name][-1] if name in reported else None for name in self.summed_up]
         figures = [float(one) if isinstance(one, NUMBERS) else np.nan for one in (times[-1], *last)]  # type: ignore[arg-type]
-        return RunResult("".join(csv_line([*keys, *row]) for row in rows), figures)
+        agents = self._agent_lines(collector, steps, keys) if self.agent_outputs else ""
+        return RunResult("".join(csv_line([*keys, *row]) for row in rows), figures, agents=agents)
+
+    def _agent_lines(self, collector: Any, steps: list[Any], keys: list[Any]) -> str:
+        """Where a model collects twice in a step, Mesa keeps only the agents' later values."""
+        self.of_agents.refuse_others(agent_reporters(collector))
+        return "".join(
+            csv_line([*keys, step, *map(_cell, [agent, *map(report.get, self.of_agents.names)])])
+            for step in dict.fromkeys(steps)
+            for agent, report in agent_reports(collector, step).items()
+        )
 
 
 def _cell(value: Any) -> Any:

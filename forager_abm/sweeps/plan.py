@@ -50,7 +50,8 @@ class Plan:
         self.forecast = self.recipe.check(spec, self.design, folder)
         if (rows := self.forecast.rows * self.runs) > MAX_ROWS:
             raise ValueError(f"the runs would write {rows:,} rows, past the limit of {MAX_ROWS:,}")
-        for name in {*KEYS, *self.recipe.outputs}.intersection(self.design.names):
+        columns = {*KEYS, *self.recipe.outputs, *self.recipe.agent_outputs}
+        for name in columns.intersection(self.design.names):
             raise ValueError(f"{name} cannot be varied, as the rows have such a column: rename it")
         self.design.begin(self.recipe.figures)
         self.fingerprint = fingerprint(spec, subject, self.recipe, self.design)

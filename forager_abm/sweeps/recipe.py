@@ -21,6 +21,7 @@ class RunResult(NamedTuple):
     network: Any = None  # the checkpoint that it trained, if that is to be kept
     opened: Opened = {}  # noqa: RUF012
     leak: str = ""  # why it may have affected a later run
+    agents: str = ""  # the rows of a model's agent reporters
 
 
 @dataclass
@@ -42,6 +43,8 @@ class Recipe:
     unset = "None"  # how None is written
     outputs: tuple[str, ...]  # the columns after the varied parameters, and
     figures: tuple[str, ...]  # those of the summary. `check` works both out
+    agent_outputs: tuple[str, ...] = ()  # the same as `outputs`, in the file of agents
+    without_interval: tuple[str, ...] = ()  # figures of which the summary gives only the mean
 
     def __init__(self, spec: Spec, in_subprocess: bool) -> None:
         self.fixed, self.record, self.timeout = spec.fixed, spec.record, spec.timeout

@@ -37,6 +37,7 @@ class Reports(NamedTuple):
     record: Path
     best: Path
     networks: Path  # a folder
+    agents: Path
 
 
 def reports_beside(out: Path) -> Reports:
@@ -46,7 +47,7 @@ def reports_beside(out: Path) -> Reports:
         ".failures.csv",
         ".record.json",
     )
-    suffixes += (".best.json", ".networks")
+    suffixes += (".best.json", ".networks", ".agents.csv")
     stem = out.name.removesuffix(".csv")
     return Reports(*(out.with_name(stem + suffix) for suffix in suffixes))
 
@@ -56,7 +57,7 @@ def write_reports(
 ) -> None:
     """Whatever this sweep has none of is removed: it is from the sweep that this one replaces."""
     wanted = _wanted(plan, journal, reports, run)
-    for path in (reports.summary, reports.sensitivity, reports.best):
+    for path in (reports.summary, reports.sensitivity, reports.best, reports.agents):
         wanted[path](path) if path in wanted else path.unlink(missing_ok=True)
     if failures := journal.path("failures").read_text("utf-8"):
         write_text(reports.failures, csv_line([*plan.keys, "error"]) + failures)
@@ -97,12 +98,14 @@ def _as_json(thing: Any) -> Any:
 def _wanted(
     plan: Plan, journal: Journal, reports: Reports, run: Runner
 ) -> dict[Path, Callable[[Path], None]]:
-    """The reports that follow from the runs' figures, each with what writes it."""
+    """The reports that follow from the runs, each with what writes it."""
     wanted = {reports.summary: partial(_write_summary, plan, journal)}
     if isinstance(plan.design, Sampled):
         wanted[reports.sensitivity] = partial(_write_sensitivity, plan, plan.design, journal)
     if plan.spec.design == "search":
         wanted[reports.best] = partial(_write_best, plan, plan.design, run)
+    if plan.spec.agents:
+        wanted[reports.agents] = partial(_write_agents, plan, journal)
     return wanted  # type: ignore[return-value]
 
 
@@ -112,9 +115,11 @@ def rebuild_reports(plan: Plan, journal: Journal, out: Path, reports: Reports, r
     if missing := [path for path in wanted if not path.exists()]:
         with journal.locked():
             has_figures = plan.spec.record == "run" and plan.spec.design != "search"
-            figures = _figures_in(plan, out) if has_figures else _figures_again(plan, out, run)
-            with naming_if_full(journal.path("figures")):
-                journal.path("figures").write_bytes(figures)
+            with naming_if_full(journal.folder):
+                if has_figures and reports.agents not in missing:
+                    journal.path("figures").write_bytes(_figures_in(plan, out))
+                else:
+                    _run_again(plan, journal, out, run)
             for path in missing:
                 wanted[path](path)
 
@@ -128,10 +133,14 @@ def _figures_in(plan: Plan, out: Path) -> bytes:
     return by_run.reindex(range(plan.runs))[figures].to_numpy("<f8").tobytes()
 
 
-def _figures_again(plan: Plan, out: Path, run: Runner) -> bytes:
-    """Other rows lack some of the figures, or a search's path, so the runs are made again."""
-    figures = []
-    with out.open("rb") as stored, closing(run(plan)) as chunks:
+def _run_again(plan: Plan, journal: Journal, out: Path, run: Runner) -> None:
+    """For what the rows lack: some of the figures, a search's path, or the agents."""
+    with (
+        out.open("rb") as stored,
+        journal.path("figures").open("wb") as figures,
+        journal.path("agents").open("wb") as agents,
+        closing(run(plan)) as chunks,
+    ):
         stored.read(len(csv_line([*plan.keys, *plan.recipe.outputs]).encode()))
         for chunk in chunks:
             if stored.read(len(chunk.rows)) != chunk.rows:
@@ -139,8 +148,8 @@ def _figures_again(plan: Plan, out: Path, run: Runner) -> bytes:
                     f"a report of {out} is missing, and its runs no longer give the same rows: "
                     "run the sweep afresh, under another name or with --force"
                 )
-            figures.append(chunk.figures)
-    return b"".join(figures)
+            figures.write(chunk.figures)
+            agents.write(chunk.agents)
 
 
 def is_finished(plan: Plan, out: Path, reports: Reports) -> bool:
@@ -164,15 +173,30 @@ def _estimates(plan: Plan, journal: Journal) -> Iterator[Estimate]:
 
 
 def _write_summary(plan: Plan, journal: Journal, path: Path) -> None:
-    columns = [name + end for name in plan.recipe.figures for end in ("", "_low", "_high", "_n")]
+    ends = [
+        ("",) if name in plan.recipe.without_interval else ("", "_low", "_high", "_n")
+        for name in plan.recipe.figures
+    ]
+    columns = [
+        name + end for name, its in zip(plan.recipe.figures, ends, strict=True) for end in its
+    ]
     rows = (row for block in _estimates(plan, journal) for row in np.stack(block, -1))
     with atomically(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
         file.write(csv_line(["setting", *plan.design.names, *columns]))
         for setting, row in enumerate(rows):
             cells: list[Any] = [setting, *plan.labels(setting)]
-            for *bounds, count in row.tolist():
-                cells += [*(None if number != number else number for number in bounds), int(count)]
+            for (*bounds, count), its in zip(row.tolist(), ends, strict=True):
+                numbers = [None if number != number else number for number in bounds]
+                cells += [*numbers, int(count)][: len(its)]
             file.write(csv_line(cells))
+
+
+def _write_agents(plan: Plan, journal: Journal, path: Path) -> None:
+    """A copy, as the journal must stay whole until the sweep has finished."""
+    with atomically(path) as scratch, scratch.open("wb") as file:
+        file.write(csv_line([*plan.keys, *plan.recipe.agent_outputs]).encode())
+        with journal.path("agents").open("rb") as rows:
+            shutil.copyfileobj(rows, file)
 
 
 def _write_sensitivity(plan: Plan, design: Sampled, journal: Journal, path: Path) -> None:

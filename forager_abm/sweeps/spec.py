@@ -70,6 +70,7 @@ class Spec(Params):
     record: Annotated[Literal["run", "episode", "step"], Tidied] = declare(
         "run", "Rows for each run, or for each episode of a world, or for each step of a model."
     )
+    agents: bool = declare(False, "Also write a model's agent reporters, to NAME.agents.csv.")
     design: Annotated[Literal["grid", "lhs", "sobol", "search"], Tidied] = declare(
         "grid", "Every combination, a Latin hypercube, a Sobol design, or a search for the best."
     )
@@ -110,7 +111,11 @@ class Spec(Params):
     def _check_subject(self) -> Self:
         if (self.world is None) == (self.model is None):
             raise ValueError("give a world, or else a model")
-        only_for_the_other = {"steps": self.steps is not None, "record": self.record == "step"}
+        only_for_the_other = {
+            "steps": self.steps is not None,
+            "record": self.record == "step",
+            "agents": self.agents,
+        }
         if self.model is not None:
             only_for_the_other = {
                 "record": self.record == "episode",

@@ -81,7 +81,7 @@ class Walk(mesa.Model):
         self.datacollector = mesa.DataCollector({
             "far": lambda m: sum(agent.x for agent in m.agents), "made": lambda m: len(Walker.made),
             "N": lambda m: len(m.agents), "mood": lambda m: "=calm", "all": lambda m: [1, 2],
-        })
+        }, agent_reporters={"x": "x", "drift": lambda a: a.model.drift, "way": lambda a: [a.x]})
     def step(self):
         assert self.drift >= 0, "no going back"
         self.agents.do("step")
@@ -122,6 +122,7 @@ def test_a_model_in_files_of_its_own(walk, forager):
     assert status == 0 and "reporter all is left out" in err and random.getstate() == state
     rows, summary = pd.read_csv("s.csv"), Path("s.summary.csv").read_bytes()
     assert ",".join(rows) == "run,replicate,seed,N,step,far,made,N_reported,mood"
+    assert summary.startswith(b"setting,N,step,far,far_low,far_high,far_n,made,")
     assert rows.far.astype(int).tolist() == [30, 30, 90, 90] and rows.far.is_unique
     assert rows.made.tolist() == [1, 1, 3, 3] and rows.mood[0] == "./=calm"
     assert forager("plot", "s.csv", "--y", "far")[0] == 0
@@ -142,7 +143,7 @@ def test_a_setting_that_raises_fails_alone(walk):
 def test_a_killed_sweep_carries_on_to_the_same_bytes(walk):
     fatal = "        if self.drift == 2 and os.path.exists('fatal'): os.kill(os.getpid(), 9)\n"
     Path("src/walk.py").write_text("import os\n" + MODEL + fatal)
-    text = WALK + "replicates = 9\nrecord = 'step'\n[vary]\ndrift = [0, 1, 2, 3]"
+    text = WALK + "replicates = 9\nrecord = 'step'\nagents = true\n[vary]\ndrift = [0, 1, 2, 3]"
     walk(text, "--workers=1")
     whole = {file: file.read_bytes() for file in Path().glob("s.*csv")}
     for file in Path().glob("s.*[vn]"):
@@ -153,6 +154,46 @@ def test_a_killed_sweep_carries_on_to_the_same_bytes(walk):
     status, _, err = walk(text)
     assert status == 0 and " 0/36" not in err
     assert {file: file.read_bytes() for file in Path().glob("s.*csv")} == whole
+    assert whole[Path("s.agents.csv")].count(b"\n") == 1 + 36 * 10
+
+
+@pytest.mark.parametrize(("record", "steps"), [("run", [10]), ("step", range(1, 11))])
+def test_agent_reporters_get_a_file_of_their_own(walk, record, steps):
+    text = WALK + f"record = '{record}'\nagents = true\n[fixed]\nN = 2\n[vary]\ndrift = [0, 2]"
+    status, _, err = walk(text)
+    assert status == 0 and "reporter way is left out" in err
+    rows, written = pd.read_csv("s.agents.csv"), Path("s.agents.csv").read_bytes()
+    assert ",".join(rows) == "run,replicate,seed,drift,step,agent_id,x,drift_reported"
+    expected = [[d, step, who, step * (1 + d)] for d in (0, 2) for step in steps for who in (1, 2)]
+    assert rows[["drift", "step", "agent_id", "x"]].astype(int).to_numpy().tolist() == expected
+    Path("s.agents.csv").unlink()
+    assert "already finished" in walk(text)[2] and Path("s.agents.csv").read_bytes() == written
+    assert walk(text.replace("true", "false"), "--force")[0] == 0
+    assert not Path("s.agents.csv").exists()
+
+
+def test_reporters_for_one_type_of_agent_share_its_row(tmp_path):
+    class Sheep(mesa.Agent):
+        size, wool = 2, 7
+
+    class Wolf(mesa.Agent):
+        size, teeth = 3, 42
+
+    class Farm(mesa.Model):
+        def __init__(self, rng=None):
+            super().__init__(rng=rng)
+            Sheep(self), Wolf(self)
+            by_type = {Sheep: {"wool": "wool"}, Wolf: {"size": "teeth"}}
+            self.datacollector = mesa.DataCollector(None, {"size": "size"}, by_type)
+            self.datacollector.collect(self)
+
+    sweep(model=Farm, steps=0, agents=True, out=tmp_path / "s.csv", progress=False)
+    lines = (tmp_path / "s.agents.csv").read_text().splitlines()
+    assert [line.split(",", 4)[-1] for line in lines] == [
+        "agent_id,size,agent_type,wool,Wolf_size",
+        "1,2,Sheep,7,",
+        "2,3,Wolf,,42",
+    ]
 
 
 def test_a_range_is_of_fractions_if_written_so(walk):
@@ -172,6 +213,8 @@ def test_a_range_is_of_fractions_if_written_so(walk):
         (WALK + "record = 'episode'", "only for a sweep of a world"),
         (WALK + "test_episodes = 1", "only for a sweep of a world"),
         ("world = 'grid'\nsteps = 3", "only for a sweep of a model"),
+        ("world = 'grid'\nagents = true", "only for a sweep of a model"),
+        ("model = 'mesa.examples:PdGrid'\nsteps = 0\nagents = true", "no agent reporters"),
         ("model = 'src/walk.py:Walk'", "steps is missing"),
         ("model = 'src/walk.py:Run'", "no class Run"),
         ("model = 'src/walk.py:Walker'", "subclass of mesa.Model"),
