@@ -10,6 +10,8 @@ from forager_abm.training.settings import PPOSettings
 FIRST_LOG_DEVIATION = -0.5
 HALF_LOG_TAU = math.log(math.tau) / 2
 
+type Actions = int | tuple[int, ...]  # how many there are or, of several choices, each one's
+
 
 class Choice(nn.Linear):
     """The head for a list of actions. Its policy is the log of each one's probability."""
@@ -26,6 +28,24 @@ class Choice(nn.Linear):
 
     def entropy(self, policy: Tensor) -> Tensor:
         return -(policy.exp() * policy).sum(-1)
+
+
+class Choices(Choice):
+    """The head for several choices at once. Each has its own stretch of the policy."""
+
+    starts: Tensor
+
+    def __init__(self, inputs: int, sizes: tuple[int, ...]) -> None:
+        super().__init__(inputs, sum(sizes))
+        self.sizes = sizes
+        self.register_buffer("starts", torch.tensor((0, *sizes[:-1])).cumsum(0), persistent=False)
+
+    def forward(self, hidden: Tensor, allowed: Tensor | None = None) -> Tensor:
+        parts = super().forward(hidden, allowed).split(list(self.sizes), -1)
+        return torch.cat([part.log_softmax(-1) for part in parts], -1)
+
+    def log_prob(self, policy: Tensor, actions: Tensor) -> Tensor:
+        return policy.gather(-1, actions + self.starts).sum(-1)
 
 
 class Normal(nn.Linear):
@@ -88,7 +108,7 @@ class ActorCritic(nn.Module):
     """
 
     def __init__(
-        self, inputs: int, actions: int, continuous: bool, settings: PPOSettings, seed: int
+        self, inputs: int, actions: Actions, continuous: bool, settings: PPOSettings, seed: int
     ) -> None:
         super().__init__()
         units, head_units = settings.units, settings.head_units
@@ -100,8 +120,10 @@ class ActorCritic(nn.Module):
         self.critic = body() if settings.separate_critic else None
         self.before_policy = nn.Linear(units, head_units) if head_units else None
         self.before_value = nn.Linear(units, head_units) if head_units else None
-        self.policy: Choice | Normal = (Normal if continuous else Choice)(
-            head_units or units, actions
+        self.policy: Choice | Normal = (
+            Choices(head_units or units, actions)
+            if isinstance(actions, tuple)
+            else (Normal if continuous else Choice)(head_units or units, actions)
         )
         self.value = nn.Linear(head_units or units, 1)
         self.bodies = [self.actor, self.critic] if self.critic else [self.actor]

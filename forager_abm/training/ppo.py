@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from forager_abm.training.network import ActorCritic
+from forager_abm.training.network import Actions, ActorCritic
 from forager_abm.training.optimizer import LayerOptimizer
 from forager_abm.training.settings import PPOSettings
 
@@ -72,7 +72,7 @@ class PPO:
         self,
         settings: PPOSettings,
         inputs: int,
-        actions: int,
+        actions: Actions,
         rng: np.random.Generator,
         continuous: bool = False,
         device: torch.device | str = "cpu",
