@@ -38,7 +38,10 @@ def spread(
     totals: np.ndarray,
     count: int,
 ) -> bool:
-    """Move on the chance of being in each state by so many steps. Says whether all has ended."""
+    """Advance `presence`, the chance of being in each state, by `count` steps.
+
+    Returns whether the episode is by then sure to have ended.
+    """
     reward, steps, ended = totals
     following = np.zeros(len(presence))
     for _ in range(count):

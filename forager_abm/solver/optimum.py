@@ -1,4 +1,4 @@
-"""A world's exact optimum, kept for the runs that share it."""
+"""A world's exact optimum. It is cached, since many runs share one."""
 
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
@@ -19,7 +19,7 @@ from forager_abm.usercode.guard import Guard
 
 @dataclass(frozen=True)
 class Solution:
-    """The best that a lone forager can do from its start. A world may `present` it its own way."""
+    """The best that a lone forager can do from its start. A world's `present` may restyle it."""
 
     start_value: float  # the best expected discounted return, with no step limit
     episode_reward: float  # what that policy earns in an episode, undiscounted, within the limit
@@ -33,7 +33,7 @@ class Solution:
 
     @cached_property
     def successors_and_ends(self) -> tuple[np.ndarray, np.ndarray]:
-        """Where each action can lead on to (-1 is nowhere), and whether it can end the episode."""
+        """Each action's next states, with -1 for none, and whether it can end the episode."""
         table = self.optimum.table
         successors = np.where(table.goes_on, table.successors, -1).astype(np.int32)
         return successors, (table.terminated & (table.probs > 0)).any(axis=2)
@@ -58,7 +58,7 @@ def lone_solution(params: RunParams) -> Solution:
 
 
 def solution_if_any(params: RunParams) -> Solution | None:
-    """There is one for a lone forager in a world that can be solved."""
+    """None, unless there is a lone forager in a world that can be solved."""
     try:
         return lone_solution(params)
     except NoOptimumError:
@@ -82,7 +82,7 @@ def solution_for(params: RunParams, forager: int = 0) -> Solution:
 
 @lru_cache(maxsize=32)
 def _solve(problem: Problem) -> Solution | str:
-    """A solution, or why there is none: that takes longest to find out, so it is kept too."""
+    """A solution, or the reason why there is none. Failing is slow, so that is cached too."""
     params, forager = problem.params, problem.forager
     try:
         with Guard(problem.world, (), 0):

@@ -1,4 +1,4 @@
-"""A world's transition table, if it has one that holds for its rules."""
+"""Gets a world's transition table, and refuses one that may not match the world's rules."""
 
 from typing import Any
 
@@ -8,7 +8,8 @@ from forager_abm.core.contract import has_transitions
 from forager_abm.solver.value_iteration import NoOptimumError, TransitionTable, reachable_from
 
 MAX_LISTED = 4_000_000  # pairs of state and action that `outcomes` is asked about
-HARMLESS = {
+# A subclass may override these, and its base's transition table still holds.
+NOT_RULES = {
     "__init__",
     "features",
     "report",
@@ -28,25 +29,26 @@ def transition_table(world: Any, forager: int = 0) -> TransitionTable:
     name = type(world).__name__
     if not has_transitions(world) or not hasattr(world, "state"):
         raise NoOptimumError(f"{name} cannot be solved: it has no outcomes(state, action) method")
-    if unfollowed := _unfollowed(type(world)):
+    if rule := _overridden_rule(type(world)):
         raise NoOptimumError(
-            f"{name} cannot be solved: it changes {unfollowed}, which its table does not follow. "
-            "Give it an outcomes(state, action) method"
+            f"{name} cannot be solved: it overrides {rule}, which the solver cannot see "
+            "into. Give it an outcomes(state, action) method"
         )
-    if _author(type(world)) == "transition_table":
+    if _transitions_method(type(world)) == "transition_table":
         return world.transition_table(forager)  # type: ignore[no-any-return]
     return _from_outcomes(world)
 
 
-def _author(cls: type) -> str:
+def _transitions_method(cls: type) -> str:
+    """Which of the two methods gives this world's transitions."""
     names = ("outcomes", "transition_table")
     return next(name for base in cls.__mro__ for name in names if name in vars(base))
 
 
-def _unfollowed(cls: type) -> str | None:
-    """A rule that a subclass has changed without also changing the transitions."""
-    owner = next(base for base in cls.__mro__ if _author(cls) in vars(base))
-    followed = {*getattr(owner, "followed_by_the_table", ()), *HARMLESS}
+def _overridden_rule(cls: type) -> str | None:
+    """The name of a rule that a subclass overrides without giving new transitions, if any."""
+    owner = next(base for base in cls.__mro__ if _transitions_method(cls) in vars(base))
+    followed = {*getattr(owner, "followed_by_the_table", ()), *NOT_RULES}
     for base in cls.__mro__[: cls.__mro__.index(owner)]:
         for name, member in vars(base).items():
             is_rule = hasattr(owner, name) or name == "is_over"

@@ -6,10 +6,11 @@ import numpy as np
 
 from forager_abm.jit import kernel
 
-# Both are relative to the terms of a state's own sum, since a distant reward is a tiny one.
+# Tolerances for a value that has stopped changing, and for two that are equal. Each is relative to
+# the size of the state's own terms, since discounting makes a distant reward tiny.
 SETTLED, TIED = 1e-14, 1e-10
 MAX_SWEEPS, MAX_UPDATES = 300_000, 1_000_000_000
-UPDATES_AT_A_TIME = 5_000_000  # compiled code cannot hear Ctrl-C, so it returns this often
+UPDATES_AT_A_TIME = 5_000_000  # Ctrl-C cannot stop compiled code, so it returns this often
 NEVER = np.iinfo(np.int32).max  # the distance to what cannot be reached
 
 
@@ -45,10 +46,10 @@ def find_optimum(table: TransitionTable, start: int | np.ndarray, gamma: float) 
     starts, goes_on = np.atleast_1d(start), table.goes_on
     reachable = reachable_from(table, starts)
     goes_on &= reachable[:, None, None]
-    ends_well = _good_endings(table, reachable)
+    is_good_ending = _good_endings(table, reachable)
 
     # Taken in order of distance from an ending, a value spreads a long way in one sweep.
-    last_states = np.unique(np.flatnonzero(ends_well) // ends_well[0].size)
+    last_states = np.unique(np.flatnonzero(is_good_ending) // is_good_ending[0].size)
     steps_left = _distances(table.successors, goes_on, last_states, True)
     states = np.flatnonzero(reachable)[np.argsort(steps_left[reachable], kind="stable")]
     q, is_optimal = np.zeros((count, actions)), np.ones((count, actions), np.bool_)
@@ -56,9 +57,9 @@ def find_optimum(table: TransitionTable, start: int | np.ndarray, gamma: float) 
         q[states], is_optimal[states] = _settle(table, states, gamma)
 
     starts_first = np.concatenate([starts, states[~np.isin(states, starts)]])
-    haste = _haste(table, ends_well, is_optimal, starts_first)
-    policy = np.where(is_optimal, haste, -1).argmax(axis=1)
-    return Optimum(table, q, is_optimal, policy, haste.any(axis=1), reachable)
+    scores = _ending_scores(table, is_good_ending, is_optimal, starts_first)
+    policy = np.where(is_optimal, scores, -1).argmax(axis=1)
+    return Optimum(table, q, is_optimal, policy, scores.any(axis=1), reachable)
 
 
 def reachable_from(table: TransitionTable, starts: np.ndarray) -> np.ndarray:
@@ -76,17 +77,18 @@ def _good_endings(table: TransitionTable, reachable: np.ndarray) -> np.ndarray:
     return endings & (table.rewards >= min(0, table.rewards[endings].max(initial=-np.inf)))
 
 
-def _haste(
-    table: TransitionTable, ends_well: np.ndarray, is_optimal: np.ndarray, states: np.ndarray
+def _ending_scores(
+    table: TransitionTable, is_good_ending: np.ndarray, is_optimal: np.ndarray, states: np.ndarray
 ) -> np.ndarray:
-    """How soon each optimal action leads to a good ending, since some may go round in a circle.
+    """A score for each optimal action, which is higher the sooner it leads to a good ending.
 
-    This is value iteration again, with a reward for ending alone, until that spreads no further.
+    It breaks ties, since some optimal actions only go round in a circle. This is value iteration
+    again, with a reward only for ending, and it stops when that reward spreads no further.
     """
-    haste, values, reached = np.zeros(is_optimal.shape), np.zeros(len(is_optimal)), -1
+    scores, values, reached = np.zeros(is_optimal.shape), np.zeros(len(is_optimal)), -1
     while reached < (reached := int(np.count_nonzero(values))):
-        _spread_haste(table, ends_well, is_optimal, states, values, haste)
-    return haste
+        _spread_ending_scores(table, is_good_ending, is_optimal, states, values, scores)
+    return scores
 
 
 def _settle(table: TransitionTable, states: np.ndarray, gamma: float) -> tuple[np.ndarray, ...]:
@@ -97,14 +99,14 @@ def _settle(table: TransitionTable, states: np.ndarray, gamma: float) -> tuple[n
     rewards, ending = _over_outcomes(probs, rewards), _over_outcomes(probs, terminated)
     successors, weights = position[successors], gamma * probs * ~terminated
 
-    # Values are counted from what dawdling for ever would earn. Otherwise a distant reward is
-    # lost in rounding beside the cost of the steps.
-    dawdling = rewards[ending == 0].max() if (ending == 0).any() else 0.0
-    for_ever = dawdling / (1 - gamma) if gamma < 1 else min(dawdling, 0) * (len(states) + 1)
+    # Values are measured from a baseline: what walking on for ever would earn. Otherwise a distant
+    # reward would be lost in rounding, beside the much larger cost of the steps.
+    step_reward = rewards[ending == 0].max() if (ending == 0).any() else 0.0
+    for_ever = step_reward / (1 - gamma) if gamma < 1 else min(step_reward, 0) * (len(states) + 1)
     baseline = for_ever if gamma ** len(states) < 1e-3 else 0.0
     if baseline:
-        like_dawdling = np.isclose(rewards, dawdling, rtol=SETTLED, atol=0)
-        rewards = np.where(like_dawdling, 0, rewards - dawdling) - gamma * ending * baseline
+        is_plain_step = np.isclose(rewards, step_reward, rtol=SETTLED, atol=0)
+        rewards = np.where(is_plain_step, 0, rewards - step_reward) - gamma * ending * baseline
 
     values = np.full(len(states), for_ever - baseline, float)
     sweeps = max(1, UPDATES_AT_A_TIME // len(states))
@@ -113,7 +115,7 @@ def _settle(table: TransitionTable, states: np.ndarray, gamma: float) -> tuple[n
             break
     q = rewards + _over_outcomes(weights, values[successors])
     if not np.isfinite(q + baseline).all():
-        raise NoOptimumError("the rewards are too large to add up")
+        raise NoOptimumError("the rewards are so large that their sum overflows: scale them down")
     if change > SETTLED * np.abs(rewards).max():  # a value that fades to 0 never quite stops
         raise NoOptimumError(
             f"with gamma = {gamma} the values do not settle, as when a forager can gain by never "
@@ -152,39 +154,39 @@ def value_iteration(
                 change, unsettled = max(change, step), min(unsettled, state)
         if not change and first == 0:
             return 0.0
-        first = unsettled if change else 0  # those before it wait for the next whole sweep
+        first = unsettled if change else 0  # the next sweep skips the settled states before it
     return change
 
 
 @kernel
-def _spread_haste(
+def _spread_ending_scores(
     table: TransitionTable,
-    ends_well: np.ndarray,
+    is_good_ending: np.ndarray,
     is_optimal: np.ndarray,
     states: np.ndarray,
     values: np.ndarray,
-    haste: np.ndarray,
+    scores: np.ndarray,
 ) -> None:
     for state in states:
-        for action in range(haste.shape[1]):
+        for action in range(scores.shape[1]):
             expected = 0.0
-            for outcome in range(ends_well.shape[2] * is_optimal[state, action]):
+            for outcome in range(is_good_ending.shape[2] * is_optimal[state, action]):
                 at = state, action, outcome
                 future = 0.0 if table.terminated[at] else 0.999 * values[table.successors[at]]
-                expected += table.probs[at] * (ends_well[at] + future)
-            haste[state, action] = expected
-        values[state] = haste[state].max()
+                expected += table.probs[at] * (is_good_ending[at] + future)
+            scores[state, action] = expected
+        values[state] = scores[state].max()
 
 
 @kernel
 def _distances(
     successors: np.ndarray, allowed: np.ndarray, sources: np.ndarray, backward: bool
 ) -> np.ndarray:
-    """Breadth first, the fewest allowed transitions from a source to each state, or back."""
+    """The fewest allowed transitions from a source to each state, or `backward`, to a source."""
     count, each = len(successors), successors[0].size
     targets = successors.ravel()
     last, earlier = np.full(count, -1, np.int32), np.empty(len(targets), np.int32)
-    for edge in np.flatnonzero(allowed):  # chain together the edges that leave each state
+    for edge in np.flatnonzero(allowed):  # make a linked list of each state's edges
         state = targets[edge] if backward else edge // each
         earlier[edge], last[state] = last[state], edge
     distances, queue = np.full(count, NEVER, np.int32), list(sources)
