@@ -1,4 +1,4 @@
-"""From a map as people have it to rows of our own letters.
+"""Reads a map in any of the usual forms, and gives rows of our own letters.
 
 Besides our own text, this reads spreadsheets, FrozenLake, MovingAI and grids of 0 and 1.
 """
@@ -17,7 +17,7 @@ OCCUPANCY = str.maketrans("01G", ".#F")
 
 
 def read_rows(text: str, letters: str, name: str, max_side: int) -> list[str]:
-    """The map's rows, all of one length, in these letters. A fault names its line."""
+    """The map's rows, all of one length, in these letters. An error names the line at fault."""
     text = re.sub(r"[\"\ufeff]", "", text).replace("\xa0", " ").upper()
     text = re.sub(r"\ASEP=.", "", text)  # a hint for Excel
     text = re.sub(r"\b([01])\.0+(E\+0+)?\b", r"\1", text)  # as NumPy saves them
@@ -29,7 +29,7 @@ def read_rows(text: str, letters: str, name: str, max_side: int) -> list[str]:
         raise ValueError(f"{name} is empty")
     blanks_are_floor = "." not in text
     lines = _without_margins(dict(enumerate(text.splitlines(), 1)), blanks_are_floor)
-    if max(len(lines), *map(len, lines.values())) > 20 * max_side:  # whatever its separators
+    if max(len(lines), *map(len, lines.values())) > 20 * max_side:  # refuse it before parsing
         raise ValueError(f"{name} is far past the limit of {max_side} by {max_side} cells")
     rows = _sheet(lines, blanks_are_floor, name) or _drawing(lines, blanks_are_floor, name)
     width, height = len(rows[min(rows)]), len(rows)
@@ -70,7 +70,7 @@ def _dialect(text: str, letters: str) -> dict[int, int]:
 
 
 def _without_margins(lines: Lines, blanks_are_floor: bool) -> Lines:
-    """From the first line that holds a letter, or is a whole row of floor, to the last."""
+    """Drop the lines before and after the map, which hold no letter and are no row of floor."""
     filled = [number for number, line in lines.items() if re.search(r"[^\s,;]", line)]
     if blanks_are_floor:
         floor = " " * len(lines[filled[0]])
@@ -119,7 +119,7 @@ def _drawing(lines: Lines, blanks_are_floor: bool, name: str) -> Lines:
         raise ValueError(f"{name}, line {empty[0]} is empty: delete it, or write . for floor")
     width = max(map(len, rows.values()))  # editors drop the spaces at the end of a line
     if _same(map(len, lines.values())) and not all(row.endswith("#") for row in drawn):
-        width = max(width, len(lines[min(lines)]) - indent)  # unless they are plainly all there
+        width = max(width, len(lines[min(lines)]) - indent)  # but here they were kept
     return {number: row.ljust(width).replace(" ", ".") for number, row in rows.items()}
 
 

@@ -12,7 +12,7 @@ from forager_abm.worlds.maps import BUILT_IN, PLACES, GridMap, check_complete, l
 
 
 class MapTask(Task):
-    """Its world lists the `letters` that a map may hold."""
+    """The world's class must list, as `letters`, what a map may hold."""
 
     files = ("map",)
 
@@ -52,7 +52,7 @@ class MapTask(Task):
     @classmethod
     def _load_map(cls, source: Any, known: ValidationInfo) -> GridMap:
         grid_map = load_map(source, cls.world_class.letters)
-        if set(PLACES) <= known.data.keys():  # or else their own faults are reported
+        if set(PLACES) <= known.data.keys():  # one that is missing has failed its own check
             grid_map = place(grid_map, known.data["start"], known.data["food"])
             check_complete(grid_map)
         return grid_map
@@ -64,13 +64,16 @@ class MapTask(Task):
         return super().plain() | self._without_unused_places()
 
     def _without_unused_places(self) -> dict[str, None]:
-        """Passed on, a default that the map overruled would count as given, and move its own."""
+        """None for a default `start` or `food` that the map overruled.
+
+        If it were passed on to another run, it would count as given, and overrule the map.
+        """
         places = {name: getattr(self, name) for name in PLACES}
         return {name: None for name, at in places.items() if at and self.map.at(at) != PLACES[name]}
 
     @classmethod
     def from_checkpoint(cls, saved: dict[str, Any]) -> dict[str, Any]:
-        return super().from_checkpoint(saved) | dict.fromkeys(PLACES)  # the map has them
+        return super().from_checkpoint(saved) | dict.fromkeys(PLACES)  # they are in the saved map
 
     @classmethod
     def read_file(cls, parameter: str, name: str, path: str) -> GridMap | None:

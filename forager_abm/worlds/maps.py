@@ -1,4 +1,4 @@
-"""A map of cells: where it comes from, and whether a forager can live on it."""
+"""A map of cells: loading one, and checking that its food can be reached."""
 
 import os
 from collections.abc import Iterable
@@ -91,7 +91,7 @@ class GridMap:
         closed = [letter in NO_FOOTING for letter in self.cells] + [True] * width
         for cell in sources:
             closed[cell] = True
-        for cell in reached:  # grows as we go; the spare row of `closed` is both top and bottom
+        for cell in reached:  # grows as we go. Off the top or bottom is the extra, closed row
             left, right = cell - (cell % width > 0), cell + (cell % width < width - 1)
             for neighbour in (cell - width, right, cell + width, left):
                 if not closed[neighbour]:
@@ -160,7 +160,7 @@ def check_complete(grid_map: GridMap) -> None:
 
 @lru_cache(maxsize=8)
 def check_reachable(grid_map: GridMap) -> None:
-    """Raise unless a plain walk reaches every item from a start, and one from every start."""
+    """Raise unless every item can be reached from a start, and every start can reach an item."""
     check_complete(grid_map)
     name, locate = grid_map.name, grid_map.locate
     if lost := set(grid_map.items).difference(grid_map.flood(grid_map.starts)):

@@ -18,19 +18,19 @@ TUTORIAL_STARTS = (
 )
 
 
-class Ground(NamedTuple):
-    """What follows from a map. Worlds with one map share these arrays."""
+class ArenaLayout(NamedTuple):
+    """Arrays that depend only on the map, so worlds with the same map share them."""
 
     blocked: np.ndarray  # [row, column], with the border
     blocked_by_column: np.ndarray  # [column, row]
-    foods: np.ndarray  # each one's x and y, as below
-    foods_by_x: np.ndarray  # their numbers, from left to right
-    homes: np.ndarray  # of each forager
-    open_cells: np.ndarray  # the middles of those from which food can be reached
+    foods: np.ndarray  # each one's x and y
+    foods_by_x: np.ndarray  # their indices, sorted from left to right
+    homes: np.ndarray  # the x and y at which each forager starts
+    open_cells: np.ndarray  # the x and y of each cell from which food can be reached
 
 
 @lru_cache(maxsize=8)
-def ground_of(grid_map: GridMap, foragers: int) -> Ground:
+def layout_of(grid_map: GridMap, foragers: int) -> ArenaLayout:
     """Pits and holes are obstacles here. A coin is floor, unless the map has no other food."""
     check_reachable(grid_map)
     letters = np.frombuffer(grid_map.cells, np.uint8)
@@ -48,19 +48,19 @@ def ground_of(grid_map: GridMap, foragers: int) -> Ground:
     open_cells = middles(grid_map.flood(foods)[len(foods) :] or grid_map.starts)
     homes = np.resize(starts, (foragers, 2))
     by_x = np.argsort(np.remainder(foods, grid_map.width))
-    ground = Ground(blocked, blocked.T.copy(), middles(foods), by_x, homes, open_cells)
-    for array in ground:
+    layout = ArenaLayout(blocked, blocked.T.copy(), middles(foods), by_x, homes, open_cells)
+    for array in layout:
         array.flags.writeable = False
-    return ground
+    return layout
 
 
 def length(x: float, y: float) -> float:
-    """`math.hypot` rounds differently in Python and in machine code."""
+    """Not `math.hypot`, which rounds differently in Python and in machine code."""
     return math.sqrt(x * x + y * y)
 
 
 def cells_at(place: float) -> tuple[int, int]:
-    """The rows, or columns, that hold this y, or x. On a line between two they differ."""
+    """The first and last row that hold this y, or column for an x. They differ on a border."""
     return math.ceil(place / SIDE) - 1 + BORDER, math.floor(place / SIDE) + BORDER
 
 

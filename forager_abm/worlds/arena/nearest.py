@@ -1,4 +1,4 @@
-"""The nearest of many points. They are listed from left to right, so most need no look."""
+"""Finds the nearest of many points. They are sorted by x, so most can be skipped."""
 
 import numpy as np
 
@@ -14,7 +14,7 @@ def sort_by_x(points: np.ndarray, by_x: np.ndarray) -> None:
 
 
 def nearest(points: np.ndarray, by_x: np.ndarray, x: float, y: float, other_than: int) -> int:
-    """Of two that are equally near and lie apart, the first."""
+    """The index of the point nearest to (x, y). A tie at a distance above 0 goes to the first."""
     low, high = 0, len(by_x)
     while low < high:
         middle = (low + high) // 2

@@ -11,11 +11,11 @@ CROWD_STEPS = 500
 
 class ArenaTask(MapTask):
     max_steps_per_episode: Steps = episode_length(
-        300, f"An episode is cut off here. More than two foragers bring {CROWD_STEPS}.", live=True
+        300, f"An episode is cut off here. With more than two foragers, {CROWD_STEPS}.", live=True
     )
     random_starts: bool = declare(
         False,
-        "Start anywhere from which food can be reached. A checkpoint does not bring this.",
+        "Start anywhere from which food can be reached. A checkpoint does not set this.",
         Control("Random starts", "World"),
     )
 

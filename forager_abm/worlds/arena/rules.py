@@ -1,9 +1,9 @@
-"""The arena: GAMA's Smart Forager in a continuous plane, alone or in company.
+"""The arena: GAMA's Smart Forager in a continuous plane, for one forager or several.
 
 Actions       An acceleration along x and along y, each from -1 to 1. y is downward.
 Observations  13 features from 0 to 1: x, y, the food's distance, the cosine and sine of its
-              direction, and 8 rays. In company, the nearest other forager's x and y follow.
-Rewards       For the distance closed, less a little for the step, and 1 for a bump. In company,
+              direction, and 8 rays. In a group, the nearest other forager's x and y follow.
+Rewards       For getting nearer the food, less a little for a step and 1 for a bump. In a group,
               a little for each step of waiting at the food. 100 for each once all have arrived.
 Endings       The last arrival is a true ending for all. The step limit is a cut-off, and earns -1.
 """
@@ -21,7 +21,7 @@ from forager_abm.worlds.arena.geometry import (
     RAYS,
     SIDE,
     first_wall,
-    ground_of,
+    layout_of,
     length,
     touches,
 )
@@ -58,10 +58,10 @@ class Arena:
         self.rng, self.random_starts = setup.rng, params.random_starts
         self.last_step = params.max_steps_per_episode
         self.width, self.height = SIDE * params.map.width, SIDE * params.map.height
-        ground = ground_of(params.map, foragers)
-        self.blocked, self.blocked_by_column = ground.blocked, ground.blocked_by_column
-        self.foods, self.foods_by_x = ground.foods, ground.foods_by_x
-        self.homes, self.open_cells = ground.homes, ground.open_cells
+        layout = layout_of(params.map, foragers)
+        self.blocked, self.blocked_by_column = layout.blocked, layout.blocked_by_column
+        self.foods, self.foods_by_x = layout.foods, layout.foods_by_x
+        self.homes, self.open_cells = layout.homes, layout.open_cells
 
         # What an episode changes:
         self.clock = 0
@@ -100,7 +100,7 @@ class Arena:
         return self.rewards, self.terminated
 
     def seek(self, forager: int, ax: float, ay: float) -> float:
-        """One forager's step, and what it earns short of the food."""
+        """Move a forager that is still on its way. Gives what it earns, unless it arrives."""
         before = self.distance(forager)
         bumped = self.move(forager, ax, ay)
         after = self.distance(forager)
@@ -113,7 +113,7 @@ class Arena:
         return self.closing_reward * (before - after) + self.step_reward + self.bump_reward * bumped
 
     def move(self, forager: int, ax: float, ay: float) -> bool:
-        """Accelerate, and slide along whatever is in the way. Says whether anything was."""
+        """Accelerate, and slide along whatever is in the way. Gives whether it bumped."""
         vx = self.inertia * self.velocities[forager, 0] + self.thrust * ax
         vy = self.inertia * self.velocities[forager, 1] + self.thrust * ay
         speed = length(vx, vy)
@@ -171,7 +171,7 @@ class Arena:
         return float(self.positions[forager, 0]), float(self.positions[forager, 1])
 
     def to_food(self, forager: int) -> tuple[float, float]:
-        """The way to the nearest, in a straight line."""
+        """The offset in x and y to the nearest food."""
         x, y = self.position(forager)
         food = nearest(self.foods, self.foods_by_x, x, y, -1)
         return self.foods[food, 0] - x, self.foods[food, 1] - y
@@ -192,7 +192,7 @@ class Arena:
         return is_inside and not touches(self.blocked, x, y)
 
     def retune(self, fresh: Arena, changed: set[str]) -> None:
-        """On a new map, whoever has lost its footing or its food starts again."""
+        """On a new map, a forager starts again if it is in a wall, or its food has gone."""
         for forager in range(len(self.positions)) if "map" in changed else ():
             has_food = self.distance(forager) < self.food_radius
             if not self.has_room(*self.position(forager)) or self.found[forager] > has_food:

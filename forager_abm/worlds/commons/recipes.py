@@ -16,7 +16,8 @@ FAST = {
     "reward_scale": 1,
 }
 
-# A lone forager does better at first by eating more. Only long sequences show it where that ends.
+# A lone forager does better at first by eating more. Only long sequences show it the
+# cost, which is a bare pasture later.
 ALONE = {
     "steps": 3_000_000,
     "worlds": 192,

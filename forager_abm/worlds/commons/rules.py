@@ -56,7 +56,7 @@ def square(reach: int) -> tuple[tuple[int, int], ...]:
 
 @lru_cache(maxsize=16)
 def cells_around(size: int, offsets: tuple[tuple[int, int], ...]) -> np.ndarray:
-    """[cell, offset]: the cell that lies there. A cell's number is `y * size + x`."""
+    """For each cell, the cell at each offset from it. A cell's number is `y * size + x`."""
     (y, x), (dx, dy) = np.divmod(np.arange(size * size)[:, None], size), np.transpose(offsets)
     cells = ((y + dy) % size * size + (x + dx) % size).astype(np.uint16)
     cells.flags.writeable = False
@@ -86,7 +86,7 @@ class Commons:
         self.moves, self.views = cells_around(size, MOVES), cells_around(size, square(sight))
         self.neighbours = cells_around(size, tuple(one for one in square(1) if any(one)))
         self.order = np.arange(foragers)  # who moves first
-        self.seeds = np.zeros(size * size, np.int64)  # room for a list of cells
+        self.seeds = np.zeros(size * size, np.int64)  # scratch space for `grow`
 
         # What an episode changes:
         self.plants = np.zeros(size * size, np.bool_)
@@ -109,7 +109,7 @@ class Commons:
         for index in range(len(view)):
             senses[index] = self.plants[view[index]]
             senses[len(view) + index] = self.crowd[view[index]]
-        senses[len(view) + len(view) // 2] -= 1  # itself
+        senses[len(view) + len(view) // 2] -= 1  # a forager does not count itself
         return senses
 
     def step(self, actions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

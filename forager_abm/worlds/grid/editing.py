@@ -13,7 +13,7 @@ KEPT = ("terrain", "cells", "items_left")
 
 
 def retune(world: Grid, fresh: Grid, changed: set[str]) -> None:
-    """What has been eaten stays eaten, and whoever is walled in goes home."""
+    """What has been eaten stays eaten, and a forager in a new wall goes back to its start."""
     if changed.isdisjoint({"map", "start", "food"}):
         return
     has_fallen = world.terminated & ~world.found

@@ -1,4 +1,4 @@
-"""What follows from a map's shape alone. Worlds with one map share these arrays."""
+"""Arrays that depend only on the map, so worlds with the same map share them."""
 
 from functools import lru_cache
 
@@ -13,7 +13,7 @@ TURNS = np.array([0, 1, 3])  # quarter turns from the chosen direction: none, ri
 
 @lru_cache(maxsize=8)
 def neighbours_of(grid_map: GridMap) -> np.ndarray:
-    """[cell, direction]: the next cell, or the same one where an obstacle or the edge is."""
+    """The next cell from each cell in each direction, or the same cell if the way is blocked."""
     cells = np.arange(len(grid_map.cells))[:, None]
     y, x = np.divmod(cells, grid_map.width)
     targets = (y + DY).clip(0, grid_map.height - 1) * grid_map.width

@@ -8,7 +8,7 @@ from forager_abm.params.declaring import SHARE, Control, Share, declare
 from forager_abm.worlds.map_task import MapTask
 from forager_abm.worlds.maps import BUILT_IN, GridMap
 
-QUICK_CELLS = 40_000  # a slippery map up to this size is solved in the blink of an eye
+QUICK_CELLS = 40_000  # a slippery map up to this size is solved in a moment
 PAID_FOR = {"food_reward": b"F", "coin_reward": b"C", "pit_reward": b"PH"}
 
 

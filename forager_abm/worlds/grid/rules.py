@@ -1,4 +1,4 @@
-"""The grid: GAMA's Smart Forager, with coins, pits, holes, slip and company.
+"""The grid: GAMA's Smart Forager, with coins, pits, holes, slip and several foragers.
 
 Actions       0 up, 1 right, 2 down, 3 left. (0, 0) is the top left.
 Observations  The state is the cell, `y * width + x`. The features are x and y from 0 to 1,
@@ -25,7 +25,7 @@ UP, RIGHT, DOWN, LEFT = range(4)
 
 @compiled
 class Grid:
-    """To change a rule, override `move` or `arrive`, which the solver follows, or another verb."""
+    """To change a rule, override its method. The solver follows changes to `move` and `arrive`."""
 
     actions = ("up", "right", "down", "left")
     letters = LETTERS  # what a map may hold
@@ -33,7 +33,7 @@ class Grid:
     columns: ClassVar = {"found": bool}
     figures: ClassVar = {"success_rate": lambda rows: np.count_nonzero(rows["found"]) / len(rows)}
     parameters = GridTask
-    training_defaults: ClassVar = {"foragers": 1}  # none of them senses another
+    training_defaults: ClassVar = {"foragers": 1}  # one is enough: none senses another
 
     def __init__(self, setup: WorldSetup) -> None:
         params, grid_map = setup.params, setup.params.map
@@ -43,7 +43,7 @@ class Grid:
         self.pit_reward, self.slip = params.pit_reward, params.slip
 
         self.width, self.height, self.states = grid_map.width, grid_map.height, len(grid_map.cells)
-        self.layout = np.frombuffer(grid_map.cells, np.uint8).copy()  # each cell's letter, by `ord`
+        self.layout = np.frombuffer(grid_map.cells, np.uint8).copy()  # `ord` of each cell's letter
         self.neighbours, self.cell_features = neighbours_of(grid_map), features_of(grid_map)
         self.homes = np.resize(grid_map.starts, setup.foragers)
         self.items = len(grid_map.items)
@@ -136,7 +136,7 @@ class Grid:
         y, x = np.divmod(np.arange(self.states), self.width)
         return {"x": x, "y": y}
 
-    # The rest of what it offers is in files of its own.
+    # Its other methods are written in files of their own.
     picture, text = picture.picture, picture.text
     followed_by_the_table = ("move", "arrive")
     transition_table, tabulate = table.transition_table, table.tabulate

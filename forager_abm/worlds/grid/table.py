@@ -21,17 +21,17 @@ if TYPE_CHECKING:
     from forager_abm.worlds.grid.rules import Grid
 
 MAX_REMEMBERED = 4096
-_sound_tasks: set[tuple[str, str]] = set()
+_checked_tasks: set[tuple[str, str]] = set()
 
 
 def transition_table(world: Grid, forager: int) -> TransitionTable:
     shape = world.states, len(world.actions)
     parts = np.empty(shape, np.int32), np.empty(shape), np.empty(shape, np.bool_)
-    before = _all_that_can_change(world)
+    before = _snapshot(world)
     with Caller(world, is_compiled(type(world))) as call:
         call("tabulate", forager, *parts)
-    if _all_that_can_change(world) != before:
-        raise _refusal(world, "its move or arrive draws at random, or changes something")
+    if _snapshot(world) != before:
+        raise _cannot_be_solved(world, "its move or arrive draws at random, or changes something")
     turn_probs = np.array([1 - world.slip, world.slip / 2, world.slip / 2])
     actions, happens = np.arange(shape[1])[:, None], turn_probs > 0
     directions = np.where(actions < 4, (actions + TURNS[happens]) % 4, actions)
@@ -39,8 +39,8 @@ def transition_table(world: Grid, forager: int) -> TransitionTable:
     probs = np.broadcast_to(turn_probs[happens], successors.shape)
     table = TransitionTable(successors, rewards, probs, terminated)
     if not is_built_in(type(world)) and _is_item(world)[reachable_from(table, world.homes)].any():
-        raise _refusal(
-            world, "a forager goes on after eating, and its cell does not tell what is left"
+        raise _cannot_be_solved(
+            world, "a forager goes on after eating, so the state would have to say what is left"
         )
     return table
 
@@ -59,7 +59,8 @@ def tabulate(
     world.cells[forager] = standing
 
 
-def _all_that_can_change(world: Grid) -> bytes:
+def _snapshot(world: Grid) -> bytes:
+    """All that a subclass's rules might change: its attributes, and the global generators."""
     if is_built_in(type(world)):
         return b""
     kinds = (int, float, tuple, list, dict, set, np.ndarray, np.generic, np.random.Generator)
@@ -68,7 +69,7 @@ def _all_that_can_change(world: Grid) -> bytes:
     return b"".join(map(pickle.dumps, [*states, random.getstate(), np.random.get_state()]))  # noqa: NPY002
 
 
-def _refusal(world: Grid, why: str) -> NoOptimumError:
+def _cannot_be_solved(world: Grid, why: str) -> NoOptimumError:
     cure = "Give it an outcomes(state, action) method"
     return NoOptimumError(f"{type(world).__name__} cannot be solved: {why}. {cure}")
 
@@ -77,32 +78,32 @@ def _is_item(world: Grid) -> np.ndarray:
     return np.isin(world.layout, (FOOD, COIN))
 
 
-def _walks_plainly(world: Grid) -> bool:
+def _has_built_in_moves(world: Grid) -> bool:
     """Whether no subclass has changed where a forager can go."""
-    verbs = ("move", "arrive", "walk", "slipped", "step", "reset", "__init__")
+    methods = ("move", "arrive", "walk", "slipped", "step", "reset", "__init__")
     return not any(
-        verb in vars(base)
+        method in vars(base)
         for base in type(world).__mro__[:-1]
         if not is_built_in(base)
-        for verb in verbs
+        for method in methods
     )
 
 
 def check(world: Grid, params: Any) -> None:
-    """Every item must be within reach, by this world's own rules, if they can be followed."""
-    if _walks_plainly(world):
+    """Raise if some food cannot be reached. A subclass is checked by its own rules, if it can."""
+    if _has_built_in_moves(world):
         check_reachable(params.map)
-    elif (task := (class_digest(type(world)), params._task_key)) not in _sound_tasks:
+    elif (task := (class_digest(type(world)), params._task_key)) not in _checked_tasks:
         _check_by_table(world, params.map)
-        if len(_sound_tasks) < MAX_REMEMBERED:
-            _sound_tasks.add(task)
+        if len(_checked_tasks) < MAX_REMEMBERED:
+            _checked_tasks.add(task)
 
 
 def _check_by_table(world: Grid, grid_map: GridMap) -> None:
     kept = pickle.dumps((world.rng.bit_generator.state, random.getstate(), np.random.get_state()))  # noqa: NPY002
     try:
-        table = tables.transition_table(_double_of(world))
-    except NoOptimumError:  # only running it can tell
+        table = tables.transition_table(_scratch_copy(world))
+    except NoOptimumError:  # its rules cannot be tabulated, so the map goes unchecked
         return
     finally:
         world.rng.bit_generator.state, plain, numpy = pickle.loads(kept)
@@ -117,21 +118,21 @@ def _check_by_table(world: Grid, grid_map: GridMap) -> None:
         )
 
 
-def _double_of(world: Grid) -> Grid:
+def _scratch_copy(world: Grid) -> Grid:
     """A copy to try the rules on, since they may change what they touch."""
-    double = copy.copy(world)
+    scratch = copy.copy(world)
     for name, value in vars(world).items():
         if isinstance(value, list | dict | set) or getattr(
             getattr(value, "flags", None), "writeable", False
         ):
-            setattr(double, name, copy.deepcopy(value))
-    double.reset()
-    return double
+            setattr(scratch, name, copy.deepcopy(value))
+    scratch.reset()
+    return scratch
 
 
 def solve_from(world: Grid) -> np.ndarray:
-    """The cells to solve, with all that they lead to: wherever a forager can stand."""
-    if not _walks_plainly(world):
+    """The cells from which the solver starts, so that it covers all where a forager can stand."""
+    if not _has_built_in_moves(world):
         return world.homes
     grid_map = GridMap(world.width, world.layout.tobytes())
     return np.array(grid_map.nearest_first[len(grid_map.items) :])

@@ -1,4 +1,4 @@
-"""A ceiling for the patches."""
+"""A baseline for the patches, which knows more than any learner can."""
 
 import numpy as np
 

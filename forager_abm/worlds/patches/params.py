@@ -24,12 +24,12 @@ class PatchTask(Task):
     )
     obs_std: float | None = declare(
         None,
-        "Noise on the cues. Unset, or drawn, it is drawn for each episode.",
+        "Noise on the cues. If it is unset, or the word drawn, each episode draws its own.",
         Control("Cue noise", "World", (0, 2, 0.05)),
         ge=0,
         le=1000,
     )
-    obs_std_max: float = declare(1, "Drawn noise lies evenly between 0 and this.", ge=0, le=1000)
+    obs_std_max: float = declare(1, "Drawn noise is uniform from 0 to this.", ge=0, le=1000)
     cue_bins: int = declare(
         5, "Bins for each cue, for tabular brains. The last holds cues of 1 and more.", ge=2, le=100
     )
@@ -37,7 +37,7 @@ class PatchTask(Task):
     @field_validator("obs_std", mode="before")
     @classmethod
     def _drawn(cls, given: Any) -> Any:
-        """TOML and the command line have no None."""
+        """The word "drawn" stands for None, which TOML and the command line cannot write."""
         return None if isinstance(given, str) and given.strip().lower() == "drawn" else given
 
     @field_validator("mean_intervals", mode="before")
@@ -59,4 +59,6 @@ class PatchTask(Task):
 
     def without_effect(self, reads_state: bool) -> dict[str, str]:
         unused = {} if reads_state else {"cue_bins": "only a table sees the cues in bins"}
-        return unused | ({} if self.obs_std is None else {"obs_std_max": "obs_std is not drawn"})
+        return unused | (
+            {} if self.obs_std is None else {"obs_std_max": "obs_std is given, not drawn"}
+        )

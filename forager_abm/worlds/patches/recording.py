@@ -1,4 +1,4 @@
-"""Every step of a lone forager on the patches, written down for analysis."""
+"""Every step of a lone forager on the patches, recorded for analysis."""
 
 from typing import NamedTuple
 
@@ -12,7 +12,7 @@ HIDDEN = ("means", "elapsed", "intervals", "cues")
 
 
 class Trace(NamedTuple):
-    """As [episode, step, ...], each at the moment when the forager chose its action."""
+    """Arrays indexed by episode and step, as things were when the forager chose its action."""
 
     actions: np.ndarray
     rewards: np.ndarray

@@ -1,4 +1,4 @@
-"""The three-patch timing task: each patch arms some time after it was last pushed.
+"""The three-patch timing task: a patch is armed, or ready to pay, some time after a push.
 
 Actions       0, 1, 2 push that patch. 3 waits.
 Observations  The features are the three noisy cues, `obs_std`, the last action / 3, the last
@@ -73,7 +73,7 @@ class Patches:
         self.rewards, self.terminated = np.zeros(foragers), np.zeros(foragers, np.bool_)
 
     def reset(self) -> None:
-        """Shuffle the means, start the timers, and settle the noise."""
+        """Shuffle the means, start the timers, and set this episode's noise."""
         for patch in range(PATCHES):
             self.means[patch] = self.mean_intervals[patch]
         if self.shuffle_patches:
@@ -147,7 +147,7 @@ class Patches:
         return f"Pushes: {row['pushes']} | Noise: {row['episode_obs_std']:.2f}"
 
     def retune(self, fresh: Self, changed: set[str]) -> None:
-        """Noise that is set in mid-run holds at once."""
+        """A change of noise in mid-run takes effect at once, not at the next episode."""
         if self.given_obs_std != DRAWN:
             self.obs_std = self.given_obs_std
 
