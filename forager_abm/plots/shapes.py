@@ -18,11 +18,11 @@ from matplotlib.transforms import Affine2D
 from forager_abm.core.picture import Cells, Disc, Line, Picture, Rect, Text
 
 LONGER_SIDE = 480  # pixels
-MOST_RULED_CELLS = 60  # across. More would be all lines, so they get only an outline
+MAX_RULED_CELLS = 60  # along a side. A larger grid gets an outline, and no grid lines
 
 
 def pixels(picture: Picture) -> np.ndarray:
-    """[y, x, red green blue]. Both sides are even, as video encoders want."""
+    """The picture as an RGB image. Its width and height are even, as video encoders need."""
     scale = LONGER_SIDE / max(picture.width, picture.height)
     size = [2 * max(1, round(side * scale / 2)) / 100 for side in (picture.width, picture.height)]
     canvas = FigureCanvasAgg(Figure((size[0], size[1]), dpi=100))
@@ -59,7 +59,7 @@ def draw_lines(axes: Axes, lines: list[Line], picture: Picture, order: float) ->
 
 
 def draw_path(axes: Axes, line: Line, picture: Picture) -> None:
-    """As one of `axes.lines`, where a user can restyle it."""
+    """Draw it as one of `axes.lines`, so that a user can restyle it."""
     x, y = np.reshape(line.points, (-1, 2)).T
     width = _in_points(line.width, axes, picture)
     axes.add_line(Line2D(x, y, lw=width, color=line.colour, solid_capstyle="round", zorder=0.5))
@@ -79,7 +79,7 @@ def _draw_cells(axes: Axes, cells: Cells, order: int) -> None:
     height, width = cells.codes.shape
     image = colors.to_rgba_array(list(cells.palette))[cells.codes]
     axes.imshow(image, extent=(0, width, height, 0), interpolation="nearest", zorder=order)
-    across, down = (1, 1) if max(width, height) <= MOST_RULED_CELLS else (width, height)
+    across, down = (1, 1) if max(width, height) <= MAX_RULED_CELLS else (width, height)
     rules = [[(x, 0), (x, height)] for x in range(0, width + 1, across)]
     rules += [[(0, y), (width, y)] for y in range(0, height + 1, down)]
     _add(axes, LineCollection(rules, color="#00000028", lw=0.7, clip_on=False), order + 0.1)
@@ -98,7 +98,7 @@ def _outline(shape: Rect | Disc | Text) -> Path:
 
 @lru_cache(maxsize=256)
 def _letters(text: str) -> Path:
-    """Of size 1, with their middle at (0, 0) and y downward."""
+    """The text's outline at size 1, with its middle at (0, 0) and y downward."""
     if not text.strip():
         return Path(np.zeros((0, 2)))
     letters = TextPath((0, 0), text.replace("$", r"\$"), size=1)

@@ -9,9 +9,9 @@ from matplotlib.image import AxesImage
 
 from forager_abm.core.picture import DIRECTIONS, INK, Cells, floor_cells
 from forager_abm.engine.run import Run
-from forager_abm.plots.shapes import MOST_RULED_CELLS
+from forager_abm.plots.shapes import MAX_RULED_CELLS
 
-BELOW, ABOVE = "#f0a060", "#4a7de0"  # and white is 0
+BELOW, ABOVE = "#f0a060", "#4a7de0"  # for values below and above 0, which is white
 
 
 class Values(NamedTuple):
@@ -21,7 +21,7 @@ class Values(NamedTuple):
 
     @classmethod
     def of(cls, run: Run, forager: int) -> Self | None:
-        """As they are now, if this forager's brain has any."""
+        """A copy of this forager's Q-values, or None if its brain has none."""
         q = run.table(forager)
         if q is None or not len(q):
             return None
@@ -38,7 +38,7 @@ class Values(NamedTuple):
         return states[self.is_known[states]]
 
     def shade(self, axes: Axes, cells: Cells, low: float, high: float) -> AxesImage:
-        """Each cell by its largest Q-value, from `low`, which is 0 or less, to `high`."""
+        """Colour each cell by its largest Q-value, from `low`, which is 0 or less, to `high`."""
         best, states = np.full(cells.codes.shape, np.nan), self.shown_on(cells)
         best.flat[states] = self.q[states].max(axis=1)
         high = high if high > low else 1.0
@@ -51,11 +51,11 @@ class Values(NamedTuple):
         )
 
     def point(self, axes: Axes, cells: Cells) -> None:
-        """An arrow for each best action, where the actions are directions and arrows would show."""
+        """Draw an arrow for each best action that is a direction, unless the cells are tiny."""
         states = self.shown_on(cells)
         is_best = self.q[states] == self.q[states].max(axis=1, keepdims=True)
         is_best &= ~is_best.all(axis=1, keepdims=True) & np.isin(self.actions, [*DIRECTIONS])
-        if not is_best.any() or max(cells.codes.shape) > MOST_RULED_CELLS:
+        if not is_best.any() or max(cells.codes.shape) > MAX_RULED_CELLS:
             return
         rows, actions = np.nonzero(is_best)
         y, x = np.divmod(states[rows], cells.codes.shape[1])

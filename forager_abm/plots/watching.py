@@ -15,9 +15,9 @@ from forager_abm.engine.run import Run, guarded
 from forager_abm.plots.style import COLOURS
 
 LONGEST_TRAIL = 5000  # steps
-MOST_TRAILS = 20
-TAIL = 12  # steps of a trail that leads nowhere
-EVERY_STEP_UNTIL = 40  # after which the pictures grow ever further apart
+MAX_TRAILS = 20
+TAIL = 12  # how many steps of a trail are shown, in an episode that is no journey
+EVERY_STEP_UNTIL = 40  # after this step, pictures are taken less and less often
 
 type Place = tuple[float, float]
 
@@ -27,7 +27,7 @@ class Scene:
     pictures: dict[int, Picture] = field(default_factory=dict)  # by the steps taken
     rewards: dict[int, float] = field(default_factory=dict)  # so far, as the foragers' mean
     trails: dict[int, Trail] = field(default_factory=dict)  # by forager
-    is_journey: bool = False  # it leads somewhere, so its trails are shown whole
+    is_journey: bool = False  # the foragers head for a goal, so their trails are shown whole
 
     @property
     def steps(self) -> int:
@@ -83,14 +83,14 @@ def watch(run: Run, step: Callable[[], object], most_steps: float = math.inf) ->
 
 
 def _still(picture: Picture) -> Picture:
-    """Cells and lines may hold the world's own arrays, which move on."""
+    """A copy that will not change. Cells and lines may hold the world's own, changing arrays."""
     shapes = [copy.deepcopy(s) if isinstance(s, Cells | Line) else s for s in picture.shapes]
     return picture._replace(shapes=shapes)
 
 
 def _places(run: Run, width: int) -> dict[int, Place]:
-    """From the states, where those are cells in rows of this width, or else from the picture."""
-    foragers = range(min(run.params.foragers, MOST_TRAILS))
+    """Where each forager is: from its state on a grid of this width, or else from the picture."""
+    foragers = range(min(run.params.foragers, MAX_TRAILS))
     if width:
         y, x = np.divmod([run.env.state(forager) for forager in foragers], width)
         return dict(zip(foragers, zip(x + 0.5, y + 0.5, strict=True), strict=True))
