@@ -13,7 +13,7 @@ RESAMPLES = 1000
 
 
 class PatchTotals(NamedTuple):
-    """As [episode, patch]."""
+    """Arrays with a row for each episode, and a column for each patch."""
 
     rank: np.ndarray  # 0 is the fast patch
     pushes: np.ndarray
@@ -39,7 +39,7 @@ def share_rewarded(totals: PatchTotals) -> Estimate:
 
 
 def interval_slope(totals: PatchTotals, rng: np.random.Generator) -> Estimate:
-    """Push interval on reward interval. 1 follows the patches, and 0 treats them all alike."""
+    """The slope of push interval on reward interval. It is 0 if all patches are treated alike."""
     return slope(totals.reward_interval, totals.push_interval, rng)
 
 

@@ -1,4 +1,4 @@
-"""What a memory holds: linear readouts of the noise-free cues, and how their errors matter."""
+"""Decodes the noise-free cues from a network's memory, and relates the errors to its pushes."""
 
 import numpy as np
 from scipy.signal import savgol_filter
@@ -39,7 +39,7 @@ def error_correlation(
 ) -> tuple[float, float, float]:
     """For one patch and episode, the correlation of push interval with decoding error.
 
-    Then two controls. Shuffling the smoothed error destroys its autocorrelation. Shifting it
+    Two controls follow it. Shuffling the smoothed error destroys its autocorrelation. Shifting it
     round in a circle keeps that, and so shows what chance alone can give.
     """
     waits = current_push_interval(pushed)[:FIRST_STEPS]

@@ -15,11 +15,11 @@ class AnalysisParams(PatchTask):
     """The task is the checkpoint's, unless it is given. The analyses set the noise themselves."""
 
     checkpoint: CheckpointName = declare(
-        None, "The folder of a saved brain, or best or early. Unset, the shipped best."
+        None, "The folder of a saved brain, or best or early. By default, best."
     )
     brain: Any = declare(
         None,
-        "The brains to set side by side, with commas between. Unset, the checkpoint's, "
+        "The brains to compare, with commas between. By default, the checkpoint's, "
         "bayes and q-learning.",
     )
     episodes: int = declare(

@@ -58,12 +58,12 @@ class Study:
     def trace(
         self, brain: Any, number: int = 0, with_memory: bool = False, **parameters: Any
     ) -> Trace:
-        """Every step of a brain's episodes. A blank learner trains first, in the same world."""
+        """Every step of a brain's episodes. One that learns is first trained in the same world."""
         saved, episodes = self.checkpoint, self.settings.episodes
         parameters = self.task | parameters | {"brain": brain, "episodes": episodes}
         if is_saved := saved and label_of(brain) == saved.brain:
             parameters |= {"checkpoint": saved, "alpha": 0}  # it is measured as it was saved
-        with warnings.catch_warnings(action="ignore", category=CheckpointWarning):  # said at first
+        with warnings.catch_warnings(action="ignore", category=CheckpointWarning):  # warned already
             params = run_params(Patches, **parameters)
         if not is_saved and hasattr(params.brain_classes[0], "learn"):
             params = params.but(episodes=self.settings.training_episodes + episodes)
@@ -115,7 +115,7 @@ class Study:
 
     @cached_property
     def _decoded(self) -> dict[str, tuple[Trace, dict[str, np.ndarray]]]:
-        """For each condition, fresh episodes and what readouts fitted to others make of them."""
+        """For each condition, some episodes, and their cues as decoded by a fit to other ones."""
         found = {}
         conditions = CONDITIONS.items() if "recurrent" in self.brains else ()
         for name, condition in tqdm(conditions, "Decoding", disable=not self.progress):
