@@ -72,7 +72,7 @@ class ArenaModel(ForagerModel):
 
     def _catch_up(self) -> None:
         super()._catch_up()
-        _ = self.space  # someone may have kept it
+        _ = self.space  # reading it updates it, for a user who has kept a reference
 
 
 document(ArenaModel, params_class(Arena, RunParams))

@@ -48,7 +48,7 @@ class EpisodeCollector(mesa.DataCollector):
             for name in ("reward", "steps"):
                 values = rows[name][episode - 1].tolist()
                 monitors[f"last_episode_{name}"] = sum(values) / len(values)
-        if learner is not None:  # an episode's end shows the next one's epsilon
+        if learner is not None:  # as in GAMA, this is the epsilon of the next episode
             is_latest = episode == len(rows)
             epsilon = (
                 run.brains[learner].epsilon
@@ -60,4 +60,4 @@ class EpisodeCollector(mesa.DataCollector):
         return monitors
 
     def collect(self, model: mesa.Model) -> None:
-        """Asking by hand changes nothing: every episode is collected once, as it ends."""
+        """Does nothing, since every episode is already collected once, as it ends."""

@@ -12,7 +12,7 @@ from forager_abm.params.runs import RunParams
 from forager_abm.worlds.commons.rules import Commons
 
 
-class Grazer(Forager, CellAgent):
+class CommonsForager(Forager, CellAgent):
     """A forager in a cell of the model's Mesa grid.
 
     Setting its `cell` puts it there, and eats nothing. `choose(action)` moves it by the rules.
@@ -30,12 +30,12 @@ class Grazer(Forager, CellAgent):
 
     @property
     def eaten(self) -> int:
-        """In this episode so far."""
+        """How many plants it has eaten in this episode so far."""
         return int(self.model.world.eaten[self.index])
 
 
 class CommonsModel(ForagerModel):
-    """Foragers on a shared pasture, with a network that was trained selfish, or else to share.
+    """Foragers on a shared pasture, with a network trained either to be selfish or to share.
 
     >>> model = CommonsModel(sharing=1, episodes=20, rng=0)
     >>> model.run_episodes()
@@ -46,7 +46,7 @@ class CommonsModel(ForagerModel):
     """
 
     world_class = Commons
-    forager_class = Grazer
+    forager_class = CommonsForager
 
     @cached_property
     def _grid(self) -> OrthogonalMooreGrid:
@@ -69,7 +69,7 @@ class CommonsModel(ForagerModel):
 
     def _catch_up(self) -> None:
         super()._catch_up()
-        if "_grid" in self.__dict__:  # someone may have kept the grid, or a cell
+        if "_grid" in self.__dict__:  # a user may have kept the grid or a cell, so update it
             _ = self.grid
 
 

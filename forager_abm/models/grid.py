@@ -60,7 +60,7 @@ class GridModel(ForagerModel):
 
     @cached_property
     def grid(self) -> OrthogonalVonNeumannGrid:
-        """Mesa's grid, made when first asked for: that takes longer than a whole compiled run.
+        """Mesa's grid. It is made on first use, as that takes longer than a whole compiled run.
 
         Its layer `terrain` has the `ord` of each cell's letter. To change that, set the `map`.
         """

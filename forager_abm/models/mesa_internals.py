@@ -1,4 +1,4 @@
-"""All that the models need of Mesa 3.5's private or departing parts."""
+"""Every use of the parts of Mesa 3.5 that are private, or that Mesa 4 drops."""
 
 import operator
 from collections.abc import Iterator
@@ -93,16 +93,16 @@ def scenario_values(scenario: Any, rng: Any) -> tuple[dict[str, Any], Any]:
 
 
 def join_space(agent: Any, space: Any) -> None:
-    """Enter a `ContinuousSpace`, for an agent whose `__init__` is not Mesa's."""
+    """Add an agent to a `ContinuousSpace`, without calling Mesa's `__init__` for that."""
     agent.space = space
     space._add_agent(agent)
 
 
 @contextmanager
 def seeding_models(cls: type, seed: int) -> Iterator[None]:
-    """Inside, a model that gives `mesa.Model.__init__` no seed gets one.
+    """Within this block, a model that gives `mesa.Model.__init__` no seed gets one.
 
-    The first of this class gets this very seed, and any other one that follows from the run's.
+    The first model of this class gets `seed` itself. Any other gets one drawn from the run's seed.
     """
     plain, unused = mesa.Model.__init__, [seed]
 

@@ -1,4 +1,4 @@
-"""The Mesa model of any world: the cycle, the fast path, and tests."""
+"""The Mesa model of any world: stepping, running at full speed, and test episodes."""
 
 import operator
 import warnings
@@ -35,13 +35,13 @@ class ForagerModel(ModelResults, mesa.Model):
     The world's and the brains' own keywords are parameters too.
     """
 
-    world_class: ClassVar[Any] = None  # a world's own model takes that world and its subclasses
+    world_class: ClassVar[Any] = None  # if set, the model takes only this world and its subclasses
     forager_class: ClassVar[type[Forager]] = Forager
     _parameter_names: frozenset[str] = frozenset()
     running: bool
 
     def __new__(cls, *_: Any, world: Any = None, **__: Any) -> Self:
-        """A world that has a model of its own gets that one."""
+        """For a world that has its own model, such as `GridModel`, make that one instead."""
         own = cls is ForagerModel and world and names.entry_for(find_world(world), names.MODELS)
         return super().__new__(names.load(own) if own else cls)
 
@@ -66,23 +66,24 @@ class ForagerModel(ModelResults, mesa.Model):
             self, ForagerModel, params_class(world, RunParams).model_fields
         )
         self.run = Run(run_params(world, **preset | from_scenario | parameters), rng)
-        self._to_check = set(parameters)  # those given that have not yet proved to matter
+        self._maybe_unused = set(parameters)  # given, and not yet warned about
         self._warn_of_unused()
         self.seed, self._episodes_per_step = self.run.seed, episodes_per_step
         super().__init__(rng=self.seed)
         self.foragers_by_index = [self.forager_class(self, n) for n in range(self.params.foragers)]
-        self._trials = 0  # test episodes in mid-training
+        self._tests_on_copies = 0  # how many have been played in mid-training
         self._collector: Any = None
         self._collects_itself = False
-        self._whole_steps = [(0.0, 0)] if episodes_per_step else None  # times and episodes done
+        # If each step is whole episodes, the time and the number of episodes done after each:
+        self._step_log = [(0.0, 0)] if episodes_per_step else None
         self._episodes_wanted = self.params.episodes
         self._parameter_names = frozenset(self.params.values)
-        parameter_attributes.offer(ForagerModel, self._parameter_names)
+        parameter_attributes.add_to(ForagerModel, self._parameter_names)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        """A model may be unpickled in a process that has made none like it."""
+        """Add the parameters' attributes, which a new process's class does not have yet."""
         super().__setstate__(state)
-        parameter_attributes.offer(ForagerModel, self._parameter_names)
+        parameter_attributes.add_to(ForagerModel, self._parameter_names)
 
     @property
     def episodes_per_step(self) -> int | None:
@@ -94,8 +95,8 @@ class ForagerModel(ModelResults, mesa.Model):
         return self.run.testing
 
     def step(self) -> None:
-        """One GAMA cycle. Once training is over, one cycle of a test episode."""
-        if self._whole_steps is None or self.run.finished:
+        """One cycle, in which every forager acts. After training, it is part of a test episode."""
+        if self._step_log is None or self.run.finished:
             self._cycle()
         else:
             with interrupts.held(self.run.guard.compiles and not self._agents_are_customised()):
@@ -115,10 +116,10 @@ class ForagerModel(ModelResults, mesa.Model):
         else:
             self.run.advance(last - self.episode)
         self.running = self.running and not self.run.finished
-        self._whole_steps.append((self.time, self.episode))  # type: ignore[union-attr]
+        self._step_log.append((self.time, self.episode))  # type: ignore[union-attr]
 
     def _do_step(self) -> None:
-        """Mesa's call to `step`, which may be a subclass's."""
+        """Mesa calls this to run `step`. It also fills a collector that the user assigned."""
         collector = self._collector
         if self._collects_itself or isinstance(collector, EpisodeCollector | None):
             super()._do_step()
@@ -128,7 +129,7 @@ class ForagerModel(ModelResults, mesa.Model):
         if len(mesa_internals.collection_times(collector)) == before:
             self._rows_collected.append(before)
             collector.collect(self)
-        else:  # so its own `step` sees to that, and would not have wanted our rows
+        else:  # the user's `step` does the collecting, so our earlier rows are unwanted
             mesa_internals.drop_rows(collector, self._rows_collected)
             self._collects_itself = True
 
@@ -137,7 +138,7 @@ class ForagerModel(ModelResults, mesa.Model):
         self.fast_forward(episodes)
 
     def fast_forward(self, episodes: int | None = None, cycles: int | None = None) -> None:
-        """Run until so many more episodes or cycles are done. It steps if that would differ."""
+        """Run so many more episodes or cycles: compiled, unless the user has added to a cycle."""
         if episodes is not None and operator.index(episodes) < 0:
             raise ValueError(f"episodes must be 0 or more, not {episodes}")
         first = self.run.cycles
@@ -173,7 +174,7 @@ class ForagerModel(ModelResults, mesa.Model):
     def _agents_are_customised(self) -> bool:
         return len(self.agents) > self.params.foragers or any(
             (getattr(agent.step, "__func__", None), getattr(agent.learn, "__func__", None))
-            != _VERBS
+            != _FORAGER_METHODS
             for agent in self.foragers_by_index
         )
 
@@ -196,8 +197,8 @@ class ForagerModel(ModelResults, mesa.Model):
         elif self._agents_are_customised():
             raise ValueError("with agents of your own, test after training: call run_episodes()")
         else:
-            rows = try_out(self.run, self._trials)
-            self._trials += 1
+            rows = try_out(self.run, self._tests_on_copies)
+            self._tests_on_copies += 1
         columns = ["steps", "reward", *declared(self.params.world_class, "columns")]
         return pd.DataFrame(rows[columns]).rename_axis("forager")
 
@@ -210,22 +211,25 @@ class ForagerModel(ModelResults, mesa.Model):
     def _catch_up(self) -> None:
         """Bring Mesa's views of the run up to date, if anyone has asked for them."""
         if isinstance(self._collector, EpisodeCollector):
-            self._collector.catch_up(self.run, self._whole_steps)
-        if self._to_check and self.run.finished:
+            self._collector.catch_up(self.run, self._step_log)
+        if self._maybe_unused and self.run.finished:
             self._warn_of_unused()
-            self._to_check = set()
+            self._maybe_unused = set()
 
     def _warn_of_unused(self) -> None:
-        """As soon as that is known. A user's class that keeps `setup.params` may read it later."""
+        """Warn of each given parameter that is known by now to have no effect.
+
+        A user's class that keeps `setup.params` may read one later, so that waits for the end.
+        """
         params, fields = self.params, type(self.params).model_fields
-        for name, why in self.run.unused_parameters().items() if self._to_check else ():
-            if name in self._to_check and getattr(params, name) != fields[name].default:
+        for name, why in self.run.unused_parameters().items() if self._maybe_unused else ():
+            if name in self._maybe_unused and getattr(params, name) != fields[name].default:
                 warnings.warn(f"{name} has no effect: {why}", NoEffectWarning, stacklevel=3)
-                self._to_check.remove(name)
+                self._maybe_unused.remove(name)
 
     @property
     def datacollector(self) -> mesa.DataCollector:
-        """GAMA's monitors after each episode. One that you assign collects after each step."""
+        """By default it has a row for each episode. One that you assign gets one for each step."""
         if self._collector is None:
             self._collector = EpisodeCollector(self.run)
             self._catch_up()
@@ -234,7 +238,7 @@ class ForagerModel(ModelResults, mesa.Model):
     @datacollector.setter
     def datacollector(self, collector: mesa.DataCollector) -> None:
         self._collector, self._collects_itself = collector, False
-        self._rows_collected: list[int] = []  # by us, on its behalf
+        self._rows_collected: list[int] = []  # the rows that `_do_step` added
 
 
 class _Agents(NamedTuple):
@@ -250,5 +254,6 @@ class _Agents(NamedTuple):
             forager.learn()
 
 
-_STEP, _VERBS = ForagerModel.step, (Forager.step, Forager.learn)  # as they were before any patch
+# The original methods, by which to tell that a user has overridden or patched one.
+_STEP, _FORAGER_METHODS = ForagerModel.step, (Forager.step, Forager.learn)
 document(ForagerModel, RunParams)

@@ -52,7 +52,7 @@ class ModelResults:
         )
 
     def _note_own_rules(self) -> None:
-        """No optimum is known to hold for a user's own agents, or a world edited by hand."""
+        """Mark the optimum as unknown if the user has added agents, or edited the world."""
         self.run.optimum_moved |= self._agents_are_customised() or (
             has_transitions(self.world) and is_edited(self.run)
         )

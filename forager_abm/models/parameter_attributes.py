@@ -39,7 +39,8 @@ def preset(model: Any, root: type, names: Collection[str]) -> dict[str, Any]:
     return found | {name: vars(model).pop(name) for name in list(vars(model)) if name in names}
 
 
-def offer(root: type, names: frozenset[str]) -> None:
+def add_to(root: type, names: frozenset[str]) -> None:
+    """Give the class an attribute for each of these parameters, unless the name is in use."""
     for name in names.difference(vars(root)):
         if not hasattr(root, name):
             setattr(root, name, ParameterAttribute(name))
