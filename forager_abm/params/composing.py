@@ -1,4 +1,4 @@
-"""The parameters of one world with its brains: theirs together, checked as one."""
+"""Joins the parameters of a world, of its brains and of the run into one checked set."""
 
 import copy
 import warnings
@@ -26,7 +26,7 @@ class _Composed(RunParams):
         return run_params(self.world_class, **self.given() | changes)  # type: ignore[return-value]
 
     def __reduce__(self) -> Any:
-        """Its class is made as the program runs, so pickle cannot find that by its name."""
+        """This class is made at run time, so pickle cannot import it, and must make it again."""
         return _rebuilt, (self.world_class, self.brain_classes, self.given())
 
     @classmethod
@@ -74,7 +74,7 @@ def params_class(
             ):
                 defaults[name] = keyword.default
     _refuse_clashes(world, brains, usual)
-    _refuse_stray_settings(world, usual)
+    _refuse_parameters_in_the_body(world, usual)
     own = [*task.model_fields, *(name for name in keywords_of(world) if name in fields)]
     for name, default in defaults.items():
         if name not in usual and name not in fields:
@@ -104,7 +104,7 @@ def _refuse_clashes(world: type, brains: tuple[type, ...], usual: set[str]) -> N
             )
 
 
-def _refuse_stray_settings(world: type, names: set[str]) -> None:
+def _refuse_parameters_in_the_body(world: type, names: set[str]) -> None:
     """A built-in world reads its parameters from the run, and not from a subclass's body."""
     for base in world.__mro__ if any(map(is_built_in, world.__mro__)) else ():
         for name in () if is_built_in(base) else names & vars(base).keys():
@@ -147,9 +147,9 @@ def _is_network(brain: type) -> bool:
 
 
 def run_params(world: Any = names.DEFAULT_WORLD, /, **given: Any) -> RunParams:
-    """A run's parameters. A checkpoint is loaded, and brings its brain and its task.
+    """A run's parameters. A checkpoint is loaded here, and sets the brain and the task.
 
-    `checkpoint=False` says that one will follow, so that the world's own is not taken.
+    `checkpoint=False` means that one will be given later, so the world's default is not loaded.
     """
     world, saved = find_world(world), None
     if is_to_follow := given.get("checkpoint") is False:
@@ -158,7 +158,7 @@ def run_params(world: Any = names.DEFAULT_WORLD, /, **given: Any) -> RunParams:
         saved = given["checkpoint"] = load_checkpoint(given["checkpoint"], world)
     if saved and "brain" not in given and saved.brain not in brain_names(world):
         raise ValueError(
-            f"checkpoint {saved} was made by {saved.brain}: give that, or another brain"
+            f"checkpoint {saved} was made by the brain {saved.brain}: give that or another as brain"
         )
     kinds = listed_brains(given.get("brain", saved.brain if saved else default_brain(world)))
     classes = {kind: find_brain(kind, world) for kind in _hashable(kinds)}
@@ -168,13 +168,13 @@ def run_params(world: Any = names.DEFAULT_WORLD, /, **given: Any) -> RunParams:
     brought = kind.from_checkpoint(theirs) if saved else {}
     if saved and saved.world != world_name(world):
         for name in sorted(declared(world, "defaults").keys() & brought.keys() - given.keys()):
-            _say(f"checkpoint {saved} brings its own {name}, in place of {world.__name__}'s")
+            _warn(f"checkpoint {saved} brings its own {name}, in place of {world.__name__}'s")
     for brain in classes.values():  # such as a network's size
         brought |= {
             name: theirs[name] for name in getattr(brain, "saved_with", ()) if name in theirs
         }
     if saved and not saved.is_table and "foragers" in saved.settings["params"]:
-        brought["foragers"] = _company_of(saved)
+        brought["foragers"] = _foragers_trained_with(saved)
     params = kind.of(given | {"brain": tuple(kinds)}, brought)
     if not (saved or is_to_follow) and any(map(_is_network, classes.values())):
         saved = _nearest_shipped(params)
@@ -184,19 +184,24 @@ def run_params(world: Any = names.DEFAULT_WORLD, /, **given: Any) -> RunParams:
     return params  # type: ignore[no-any-return]
 
 
-def _company_of(saved: Checkpoint) -> int:
+def _foragers_trained_with(saved: Checkpoint) -> int:
     return int(saved.settings["params"].get("foragers", 1))
 
 
 def _nearest_shipped(params: RunParams) -> Checkpoint | None:
-    """The world's `checkpoint`, unless another that is shipped was trained more like this run."""
+    """Of this world's shipped checkpoints, the one whose training was most like this run."""
     if not (usual := names.entry_for(params.world_class, names.USUAL_CHECKPOINTS)):
         return None
 
     def distance(saved: Checkpoint) -> tuple[int, ...]:
-        in_other_company = (_company_of(saved) > 1) != (params.foragers > 1)
+        differs_in_being_alone = (_foragers_trained_with(saved) > 1) != (params.foragers > 1)
         new = params.new_to(_task_of(saved, params.world_class))
-        return saved.brain not in params.brain, in_other_company, len(new), saved.name != usual
+        return (
+            saved.brain not in params.brain,
+            differs_in_being_alone,
+            len(new),
+            saved.name != usual,
+        )
 
     alike = (one for one in map(shipped, names.CHECKPOINTS) if one.world == shipped(usual).world)
     return min(alike, key=distance)
@@ -233,14 +238,14 @@ def _check_checkpoint(saved: Checkpoint, params: RunParams) -> None:
         wanted = ",".join(map(label_of, params.brain))
         raise ValueError(f"{name} holds a {saved.brain} brain, but brain is {wanted}")
     if unfinished := saved.settings.get("unfinished"):
-        _say(f"{name} is from unfinished training, at iteration {unfinished['iteration']}")
+        _warn(f"{name} is from unfinished training, at iteration {unfinished['iteration']}")
     theirs = _task_of(saved, params.world_class)
     if saved.is_table:
         if theirs.table_layout() != params.table_layout():
             layouts = theirs.table_layout(), params.table_layout()
             raise ValueError("{} is for {}, not {}".format(name, *layouts))
     elif new := ["world"] * (saved.world != params.world) + params.new_to(theirs):
-        _say(f"{name} was trained with another {', '.join(new)}, so it may do poorly here")
+        _warn(f"{name} was trained with another {', '.join(new)}, so it may do poorly here")
 
 
 @lru_cache(maxsize=64)
@@ -253,5 +258,5 @@ class CheckpointWarning(UserWarning):
     """A saved brain is used in a way that its user may not expect."""
 
 
-def _say(text: str) -> None:
+def _warn(text: str) -> None:
     warnings.warn(text, CheckpointWarning, stacklevel=1)  # from one place, so it is shown once

@@ -10,7 +10,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 from forager_abm.core.checkpoints import checkpoint_name
 from forager_abm.names import did_you_mean
 
-SHARE = (0, 1, 0.01)  # a slider's range
+SHARE = (0, 1, 0.01)  # the slider for a number from 0 to 1: least, most, step
 
 Share = Annotated[float, Field(ge=0, le=1)]
 Steps = Annotated[int, Field(ge=1, le=10_000_000)]
@@ -93,7 +93,9 @@ class Params(BaseModel):
 
     @classmethod
     def of(cls, given: dict[str, Any], beneath: dict[str, Any] | None = None) -> Self:
-        """From given values, the settings that they bring, and beneath those some others."""
+        """Make a set from three sources. `given` wins over what it brings, such as a map's
+        settings, and those win over `beneath`.
+        """
         brought = {
             name: one for name, one in cls.brought_by(given).items() if name in cls.model_fields
         }
@@ -101,7 +103,7 @@ class Params(BaseModel):
 
     @classmethod
     def brought_by(cls, values: dict[str, Any]) -> dict[str, Any]:
-        """Settings that come with these values, unless they are given too."""
+        """Settings that come with these values, as a built-in map's rewards come with the map."""
         return {}
 
 

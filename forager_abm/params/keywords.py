@@ -13,7 +13,8 @@ from forager_abm.params.declaring import Control
 from forager_abm.params.tasks import Task
 
 PLAIN = (bool, int, float, str)
-# Flags, columns and arguments that a keyword would be mistaken for. Such a one keeps its default.
+# Names of flags, columns and arguments. A keyword with one of these names does not become a
+# parameter, and always keeps its default.
 RESERVED = {
     *("rng", "seed", "world", "scenario", "episodes_per_step", "out", "force", "quiet", "help"),
     *("run", "replicate", "episode", "forager", "steps", "reward", "cycle", "time", "running"),
@@ -26,7 +27,7 @@ RESERVED = {
 
 @lru_cache(maxsize=1024)
 def keywords_of(cls: type) -> dict[str, inspect.Parameter]:
-    """If it takes `**keywords`, it has its base's too."""
+    """The keywords of its `__init__`, and of its base's too if it takes `**keywords`."""
     found: dict[str, inspect.Parameter] = {}
     for base in cls.__mro__[:-1]:
         if method := vars(base).get("__init__"):
@@ -36,7 +37,7 @@ def keywords_of(cls: type) -> dict[str, inspect.Parameter]:
                     parameter.name in RESERVED
                     or type(parameter.default).__module__ == "dataclasses"
                 ):
-                    continue  # the second stands for a default_factory
+                    continue  # a default from `dataclasses` stands for a default_factory
                 if parameter.default is not parameter.empty:
                     found.setdefault(parameter.name, parameter)
                 elif parameter.kind not in (parameter.VAR_KEYWORD, parameter.VAR_POSITIONAL):
@@ -50,7 +51,7 @@ def keywords_of(cls: type) -> dict[str, inspect.Parameter]:
 
 
 def parameters_of(method: Any) -> list[inspect.Parameter]:
-    """Those after `self`. An annotation is None if it names what only a type checker imports."""
+    """Its parameters after `self`. An annotation that cannot be resolved becomes None."""
     _, *parameters = inspect.signature(method, annotation_format=Format.STRING).parameters.values()
     hints = get_type_hints(method, include_extras=True, format=Format.FORWARDREF)
     usable = {name: hint for name, hint in hints.items() if not _is_unresolved(hint)}
@@ -68,7 +69,11 @@ def takes_setup(cls: type) -> bool:
 
 
 def declaration(cls: type, keyword: inspect.Parameter, category: str) -> tuple[Any, FieldInfo]:
-    """Its type is its annotation, or else its default's. Limits and help go in `Annotated`."""
+    """A keyword as a pydantic field.
+
+    Its type is its annotation, or else the type of its default. Any limits and help come from
+    `Annotated`.
+    """
     default, kind = keyword.default, keyword.annotation or _type_of(keyword.default)
     if kind is float and isinstance(default, float) and not math.isfinite(default):
         kind = Annotated[float, Field(allow_inf_nan=True)]
@@ -94,7 +99,7 @@ def _split(given: Any) -> Any:
 
 
 def _number_if_it_reads_as_one(given: Any) -> Any:
-    """A flag is text, and a default such as None does not say what it should be."""
+    """A flag's value is text, and a default such as None does not tell what type is meant."""
     for kind in (int, float) if isinstance(given, str) else ():
         try:
             return kind(given)

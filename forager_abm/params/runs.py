@@ -31,7 +31,7 @@ def brain_help(names: list[str]) -> str:
 
 
 class RunParams(Task):
-    """What every run has. `run_params` makes one, with its world's and its brains' own."""
+    """The parameters of every run. `run_params` adds those of the world and the brains."""
 
     brain_classes: ClassVar[tuple[Any, ...]]  # one for each kind in `brain`
 
@@ -125,7 +125,7 @@ class RunParams(Task):
         return {name: why for name, why in unused.items() if name in among}
 
     def unread(self, read: Collection[str]) -> dict[str, str]:
-        """The brains' parameters that no class says it uses, and that are not among these."""
+        """The learning parameters that no brain declares that it uses, and that were not `read`."""
         used = {"gamma", *read}.union(*(_used_by(brain, self) for brain in self.brain_classes))
         return self._learning_other_than(used, None)
 
@@ -149,11 +149,11 @@ class RunParams(Task):
 
 
 def _used_by(brain: Any, params: RunParams) -> set[str]:
-    """What it says that it uses, and the keywords that were added after it said so."""
-    speaker = next((base for base in brain.__mro__ if "parameters_in_use" in vars(base)), None)
-    if speaker is None:
+    """The brain's `parameters_in_use`, and any keywords that a subclass has added since."""
+    declarer = next((base for base in brain.__mro__ if "parameters_in_use" in vars(base)), None)
+    if declarer is None:
         return set(keywords_of(brain))
     return {
         *brain.parameters_in_use(params),
-        *keywords_of(brain).keys() - keywords_of(speaker).keys(),
+        *keywords_of(brain).keys() - keywords_of(declarer).keys(),
     }

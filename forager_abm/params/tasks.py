@@ -22,7 +22,7 @@ def numbers_in(given: Any, count: int, wanted: str) -> Any:
 
 
 class Task(Params):
-    """A world whose parameters need more than keywords names a subclass as its `parameters`."""
+    """A world that needs more than keywords can subclass this, and set it as `parameters`."""
 
     world: ClassVar[str]  # its name. This and the next two are filled in by `composing.py`
     world_class: ClassVar[Any]
@@ -58,7 +58,7 @@ class Task(Params):
         """What a value of one of `files` stands for, or None if it names no file after all."""
 
     def new_to(self, trained_on: Task) -> list[str]:
-        """The parameters in which this task is new to a network."""
+        """The parameters that differ from those of the task that a network was trained on."""
         mine, theirs = self.task(), trained_on.task()
         changed = (name for name in mine if mine[name] != theirs[name])
         return [name for name in changed if name != "max_steps_per_episode"]
@@ -72,7 +72,7 @@ class Task(Params):
         return {}
 
     def largest_reward(self) -> float | None:
-        """In size, whatever its sign, if the parameters tell."""
+        """The largest absolute value of a reward, or None if the parameters do not tell."""
 
     def is_quick_to_solve(self, episodes: int) -> bool:
         """Whether the optimum takes little time beside a run of so many episodes."""
