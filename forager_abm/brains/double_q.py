@@ -16,7 +16,7 @@ from forager_abm.jit import compiled
 class DoubleQ(TabularBrain):
     """One table picks the best next action, and the other says what that is worth.
 
-    So luck in one of them is not taken for merit. It acts on `q`, which is their mean.
+    So a value that is too high by luck is not passed on. It acts on `q`, which is their mean.
     """
 
     def __init__(self, setup: BrainSetup, **keywords: Any) -> None:

@@ -14,7 +14,7 @@ from forager_abm.core.contract import BrainSetup, Observation, Transition
 from forager_abm.jit import compiled
 from forager_abm.params.declaring import Control
 
-MOST_NUMBERS = 200_000_000  # of features kept, by all the foragers' networks together
+MAX_NUMBERS = 200_000_000  # of features kept, by all the foragers' networks together
 
 LearningRate = Annotated[
     float,
@@ -45,7 +45,7 @@ TargetInterval = Annotated[
 
 @compiled
 class DQN(ValueBrain):
-    """Q-learning with a network for a table, so that one state's lesson spreads to others like it.
+    """Q-learning with a network in place of the table, so that similar states learn together.
 
     Two things keep that steady: it learns from a random batch of past moves, and its targets come
     from a copy of the network that is seldom refreshed.
@@ -71,9 +71,9 @@ class DQN(ValueBrain):
         shape = setup.features, hidden_units, setup.actions
         self.network, self.target = QNetwork(*shape, self.rng), QNetwork(*shape, self.rng)
         self.replay = Replay(replay_size, setup.features, setup.actions)
-        self.unit = 0.0  # the largest reward so far. The networks count in these
-        self.sensed = np.zeros((setup.foragers, setup.features))  # when each forager last acted
-        self.sights = np.zeros((setup.states, setup.features))  # in each state, when last there
+        self.unit = 0.0  # the largest reward so far. The networks' outputs are multiples of it
+        self.sensed = np.zeros((setup.foragers, setup.features))  # the features last acted on
+        self.sights = np.zeros((setup.states, setup.features))  # each state's latest features
         self.is_seen = np.zeros(setup.states, np.bool_)
         self.table = np.zeros((setup.states, setup.actions))
 
@@ -118,7 +118,7 @@ class DQN(ValueBrain):
         next_values = self.if_allowed(transition.next_state, self.network.outputs)
         for action in range(len(next_values)):
             self.replay.next_open[row, action] = next_values[action] != CLOSED
-        if abs(transition.reward) > self.unit:  # a new unit, which leaves the values as they are
+        if abs(transition.reward) > self.unit:  # rescale, so that the values stay as they are
             self.network.scale_outputs(self.unit / abs(transition.reward))
             self.target.scale_outputs(self.unit / abs(transition.reward))
             self.unit = abs(transition.reward)
@@ -180,8 +180,8 @@ class DQN(ValueBrain):
 
 def _check_size(setup: BrainSetup, replay_size: int) -> None:
     brains = 1 if setup.params.shared_brain else setup.foragers
-    if brains * (2 * replay_size + setup.states) * setup.features > MOST_NUMBERS:
+    if brains * (2 * replay_size + setup.states) * setup.features > MAX_NUMBERS:
         raise ValueError(
-            f"dqn would keep more than its limit of {MOST_NUMBERS:,} numbers: lower replay_size, "
+            f"dqn would keep more than its limit of {MAX_NUMBERS:,} numbers: lower replay_size, "
             f"use shared_brain, or give the world fewer features than {setup.features:,}"
         )

@@ -21,7 +21,7 @@ OUTCOME = np.dtype(
 class DynaQ(QLearning):
     """Q-learning that also learns a model of the world, and plans by replaying moves from it."""
 
-    grows_at_the_end = ("tried",)  # when a Learner meets more states
+    grows_at_the_end = ("tried",)  # a Learner extends this list when it meets more states
 
     def __init__(self, setup: BrainSetup, **keywords: Any) -> None:
         super().__init__(setup, **keywords)

@@ -22,7 +22,7 @@ Kappa = Annotated[
 
 @compiled
 class DynaQPlus(DynaQ):
-    """Dyna-Q that grows curious about moves it has long left alone, in case the world changed."""
+    """Dyna-Q with a bonus for moves not tried for a long time, in case the world has changed."""
 
     def __init__(self, setup: BrainSetup, kappa: Kappa = 0.001, **keywords: Any) -> None:
         super().__init__(setup, **keywords)

@@ -11,7 +11,7 @@ from forager_abm.core.contract import BrainSetup, Transition
 from forager_abm.jit import compiled
 
 MOVE = np.dtype([("state", "i4"), ("action", "i4"), ("reward", "f8")], True)
-LEAST_ROOM = 1000  # moves. Only a Learner, which has no step limit, can fill a path
+LEAST_ROOM = 1000  # moves in a path. Only a Learner, which has no step limit, can fill one
 
 
 @compiled
@@ -25,7 +25,7 @@ class MonteCarlo(TabularBrain):
         count, room = paths_followed(self, setup), setup.params.max_steps_per_episode
         self.paths = np.zeros((count, max(room, LEAST_ROOM)), MOVE)
         self.lengths = np.zeros(count, np.int64)
-        self.still_to_come = np.zeros(count)  # a guess, in case the episode is cut off here
+        self.still_to_come = np.zeros(count)  # the estimated rest of the return, for a cut-off
         self.first_visit = np.zeros(self.q.shape, np.int32)
         self.last_return, self.last_length = 0.0, 0  # for the app to explain
 

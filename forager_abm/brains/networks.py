@@ -12,7 +12,7 @@ from forager_abm.jit import compiled
 
 @compiled
 class Feedforward:
-    """Draws from a list of actions, in tests too. Of continuous actions it takes the mean."""
+    """Samples a discrete action, even in a test. For continuous actions it takes the mean."""
 
     needs = ("features", "checkpoint")
     shared = True

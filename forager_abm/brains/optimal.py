@@ -1,4 +1,4 @@
-"""The ceiling that learners are measured against, in a world that can be solved."""
+"""A baseline that acts optimally, in a world that can be solved."""
 
 from typing import Any
 

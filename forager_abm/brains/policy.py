@@ -103,7 +103,7 @@ def forward(
 
 @compiled
 class Policy:
-    """From weights by the names that torch gave them. One serves any number of foragers."""
+    """Made from weights under torch's names. One policy serves any number of foragers."""
 
     def __init__(self, weights: dict[str, np.ndarray], activation: str = "relu") -> None:
         has_memory = "actor.weight_hh_l0" in weights
@@ -123,7 +123,7 @@ class Policy:
             raise ValueError("its layers do not fit one another")
 
     def load(self, weights: dict[str, np.ndarray]) -> None:
-        """Follow a network that has learnt more."""
+        """Take these weights, as after more training."""
         if self.body == LSTM:
             bias = weights["actor.bias_ih_l0"] + weights["actor.bias_hh_l0"]
             own = weights["actor.weight_hh_l0"].T
@@ -146,7 +146,7 @@ class Policy:
         return np.zeros((foragers, 2, self.memory_units), np.float32)
 
     def think(self, inputs: np.ndarray, memory: np.ndarray, outputs: np.ndarray) -> None:
-        """Move one forager's memory on, and give each action's probability, or else its mean."""
+        """Update a forager's memory, and fill `outputs` with the actions' chances or means."""
         sizes = len(inputs), memory.size, len(outputs)
         if sizes != (self.inputs, 2 * self.memory_units, self.actions):
             raise ValueError("the inputs, memory or outputs do not fit this network")

@@ -31,7 +31,7 @@ class QNetwork:
         self.hidden, self.outputs, self.steps = np.zeros(units), np.zeros(actions), 0
 
     def values(self, features: np.ndarray) -> np.ndarray:
-        """One for each action. The next call writes over them."""
+        """The Q-value of each action. The next call overwrites this array."""
         forward(self.first.weights, self.second.weights, features, self.hidden, self.outputs)
         return self.outputs
 
@@ -119,12 +119,12 @@ def adam(
     rate: float,
     steps: int,
 ) -> None:
-    """Kingma and Ba's step: each weight moves by its usual gradient, over that gradient's size."""
+    """Adam (Kingma and Ba): each weight moves by its mean gradient over its root mean square."""
     rate *= math.sqrt(1 - math.pow(0.999, steps)) / (1 - math.pow(0.9, steps))
     for row in range(weights.shape[0]):
         for column in range(weights.shape[1]):
             at = row, column
-            slope, gradient[at] = gradient[at] + 1e-30, 0.0  # tinier numbers slow a CPU down
+            slope, gradient[at] = gradient[at] + 1e-30, 0.0  # avoids slow subnormal numbers
             mean[at] += 0.1 * (slope - mean[at])
             mean_square[at] += 0.001 * (slope * slope - mean_square[at])
             weights[at] -= rate * mean[at] / (math.sqrt(mean_square[at]) + 1e-8)

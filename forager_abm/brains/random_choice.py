@@ -1,4 +1,4 @@
-"""The floor that learners are measured against."""
+"""A baseline that acts at random."""
 
 from typing import Any
 
@@ -11,7 +11,7 @@ from forager_abm.jit import compiled
 
 @compiled
 class RandomChoice:
-    """Any action alike. Each part of a continuous one lies evenly between -1 and 1."""
+    """Each action has the same chance. Each part of a continuous one is uniform from -1 to 1."""
 
     needs = ()
     shared = True  # it learns nothing, so one serves every forager

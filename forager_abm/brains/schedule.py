@@ -34,7 +34,7 @@ class Schedule:
             self.epsilon = self.phase1_epsilon if first else self.phase2_epsilon
 
     def retune(self, fresh: Self, changed: set[str]) -> None:
-        """After a change in mid-run, epsilon carries on, unless it was set too."""
+        """After a change in mid-run, epsilon keeps its decayed value, unless it was changed."""
         self.alpha = fresh.alpha
         if "epsilon" in changed or "schedule" in changed:
             self.epsilon = fresh.epsilon

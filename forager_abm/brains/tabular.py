@@ -69,5 +69,5 @@ class TabularBrain(ValueBrain):
 
 
 def paths_followed(brain: Any, setup: BrainSetup) -> int:
-    """How many foragers' paths a brain must keep apart. A forager's is `forager % paths`."""
+    """How many foragers this brain keeps separate records for. Index them by `forager % paths`."""
     return setup.foragers if setup.params.shared_brain or is_shared(type(brain)) else 1

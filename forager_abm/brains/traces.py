@@ -15,8 +15,10 @@ from forager_abm.core.contract import BrainSetup, Transition
 from forager_abm.jit import compiled, kernel
 from forager_abm.params.declaring import SHARE, Control
 
-FADED = 1e-30  # so tiny, because among values that are all 0 the least credit shows the way
-MOST_TRACES = 1000  # beyond these the oldest is dropped
+# A trace is dropped at this strength. It is tiny because, while the other values are all 0, even
+# the smallest update decides which action is best.
+FADED = 1e-30
+MAX_TRACES = 1000  # beyond these the oldest is dropped
 
 TraceDecay = Annotated[
     float,
@@ -33,8 +35,8 @@ class WithTraces(TabularBrain):
         super().__init__(setup, **keywords)
         self.trace_decay, paths = trace_decay, paths_followed(self, setup)
         # For each path, the oldest first: a move, as state * actions + action, and its trace.
-        self.trace_moves = np.zeros((paths, MOST_TRACES), np.uint64)
-        self.trace_strengths = np.zeros((paths, MOST_TRACES))
+        self.trace_moves = np.zeros((paths, MAX_TRACES), np.uint64)
+        self.trace_strengths = np.zeros((paths, MAX_TRACES))
         self.trace_counts = np.zeros(paths, np.int64)
         self.has_ended = np.zeros(paths, np.bool_)
 
@@ -56,7 +58,7 @@ class WithTraces(TabularBrain):
     def traces(self) -> np.ndarray:
         """The book's table z, as it was in the last update. Of several foragers', the largest."""
         table = np.zeros(self.q.size)
-        is_kept = np.arange(MOST_TRACES) < self.trace_counts[:, None]
+        is_kept = np.arange(MAX_TRACES) < self.trace_counts[:, None]
         np.maximum.at(table, self.trace_moves[is_kept], self.trace_strengths[is_kept])
         return table.reshape(self.q.shape)
 

@@ -85,7 +85,7 @@ class ValueBrain:
         self.schedule.end_episode()
 
     def end_test(self) -> None:
-        """A test moves no schedule on."""
+        """A test episode does not advance the schedule."""
 
     def report(self, forager: int, row: Row) -> None:
         row["episode_epsilon"] = self.epsilon
