@@ -11,12 +11,12 @@ from forager_abm.usercode.seeding import GlobalGenerators, one_run_at_a_time
 from forager_abm.usercode.state import RunState
 
 
-class _Entered(threading.local):
+class _EnteredGuards(threading.local):
     def __init__(self) -> None:
         self.stack: list[tuple[Guard, bool, bool]] = []
 
 
-_entered = _Entered()
+_entered = _EnteredGuards()
 
 
 class Guard:

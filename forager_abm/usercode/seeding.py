@@ -18,12 +18,12 @@ _TwisterMemory = ctypes.c_char * (624 * 4 + 4)  # MT19937's words, and its posit
 _SPAWNED = 2**31  # the stream from which `choose_seed` draws inside a run
 
 
-class _Entered(threading.local):
+class _EnteredGenerators(threading.local):
     def __init__(self) -> None:
         self.stack: list[tuple[GlobalGenerators, list[Any]]] = []  # with the states outside each
 
 
-_entered = _Entered()
+_entered = _EnteredGenerators()
 
 
 class GlobalGenerators:
