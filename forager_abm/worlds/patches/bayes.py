@@ -5,7 +5,9 @@ three means. It sees only what a learner sees, but it knows the task's parameter
 """
 
 import math
-from itertools import permutations
+from bisect import bisect_left
+from functools import lru_cache
+from itertools import count, permutations
 
 import numpy as np
 
@@ -175,16 +177,39 @@ class Bayes:
             given["past"] = given["present"] = 0.0
 
 
-def interval_priors(means: tuple[float, ...], shape: float) -> np.ndarray:
-    """[rank of the mean, interval - 1]"""
-    from scipy.special import gammaincc, gammainccinv
+def gamma_survival(x: float, shape: float) -> float:
+    """The chance that a gamma variable of scale 1 exceeds x. It is here to do without SciPy."""
+    if x <= 0:
+        return 1.0
+    factor = math.exp(shape * math.log(x) - x - math.lgamma(shape))
+    if x < shape + 1:  # the series for the chance of the opposite
+        term = total = 1 / shape
+        for n in count(1):
+            term *= x / (shape + n)
+            total += term
+            if term < 1e-17 * total:
+                return 1 - factor * total
+    tail = 0.0  # Legendre's continued fraction, from deep within it outward
+    for n in range(100 + int(10 * math.sqrt(shape)), 0, -1):
+        tail = n * (shape - n) / (x + 2 * n + 1 - shape + tail)
+    return factor / (x + 1 - shape + tail)
 
+
+@lru_cache(maxsize=32)
+def _chances_of_intervals(means: tuple[float, ...], shape: float) -> np.ndarray:
     scales = np.sort(means)[:, None] / shape
-    longest = math.ceil(gammainccinv(shape, 1e-9) * scales.max()) + 1
+    slowest = float(scales.max())
+    rare = bisect_left(range(2**62), True, key=lambda n: gamma_survival(n / slowest, shape) <= 1e-9)
+    longest = rare + 1
     if longest > LONGEST_INTERVAL:
         raise ValueError(
             f"mean_intervals and interval_shape allow intervals of {longest:,} steps, "
             f"and the bayes brain weighs at most {LONGEST_INTERVAL:,}"
         )
     edges = np.r_[0, np.arange(1, longest + 1) + 0.5]  # what rounds to each whole number
-    return -np.diff(gammaincc(shape, edges / scales))
+    return -np.diff(np.vectorize(gamma_survival)(edges / scales, shape))
+
+
+def interval_priors(means: tuple[float, ...], shape: float) -> np.ndarray:
+    """[rank of the mean, interval - 1]"""
+    return _chances_of_intervals(tuple(means), shape).copy()
