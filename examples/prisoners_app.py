@@ -3,6 +3,7 @@
 solara run examples/prisoners_app.py
 """
 
+import solara
 from mesa.visualization import Slider, SolaraViz, SpaceRenderer, make_plot_component
 from mesa.visualization.components import AgentPortrayalStyle
 from prisoners import Prison
@@ -13,12 +14,16 @@ def portray(prisoner):
     return AgentPortrayalStyle(color=color, marker="s", size=120)
 
 
-model = Prison(sympathy=0.1, rng=0)
-page = SolaraViz(
-    model,
-    SpaceRenderer(model, backend="matplotlib").setup_agents(portray).render(),
-    components=[make_plot_component("Cooperating_Agents")],
-    model_params={"sympathy": Slider("Sympathy", 0.1, 0, 1, 0.1), "rng": 0},
-    render_interval=25,
-    name="Prisoners that learn",
-)
+@solara.component
+def Page():
+    """Made for each visitor, so that each has a model of their own."""
+    model = solara.use_memo(lambda: Prison(sympathy=0.1, rng=0), [])
+    renderer = solara.use_memo(lambda: SpaceRenderer(model).setup_agents(portray).render(), [])
+    SolaraViz(
+        model,
+        renderer,
+        components=[make_plot_component("Cooperating_Agents")],
+        model_params={"sympathy": Slider("Sympathy", 0.1, 0, 1, 0.1), "rng": 0},
+        render_interval=25,
+        name="Prisoners that learn",
+    )

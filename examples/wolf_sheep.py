@@ -5,6 +5,7 @@ solara run examples/wolf_sheep_app.py    shows them
 """
 
 from argparse import ArgumentParser
+from collections import defaultdict
 
 from mesa import DataCollector
 from mesa.examples.advanced.wolf_sheep.agents import GrassPatch, Sheep, Wolf
@@ -73,8 +74,13 @@ class Pasture(WolfSheep):
         self.agents.select(agent_type=Wolf).shuffle_do("step")
         self.datacollector.collect(self)
 
+    @property
+    def agents_by_type(self):
+        """Mesa's model counts its wolves here, and would fail if there had never been any."""
+        return defaultdict(tuple, super().agents_by_type)
+
     def count(self, kind):
-        return len(self.agents_by_type.get(kind, ()))
+        return len(self.agents_by_type[kind])
 
 
 def new_learner(rng):

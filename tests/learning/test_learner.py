@@ -342,9 +342,11 @@ def test_the_examples_run_under_mesas_own_page(example, monkeypatch):
     monkeypatch.syspath_prepend(ROOT / "examples")
     monkeypatch.setattr("wolf_sheep.train", lambda learner, decisions: learner)
     app = __import__(f"{example}_app")
-    _, page = solara.render(solara.AppLayout(children=[app.page]), handle_error=False)
+    models, show = [], app.SolaraViz
+    monkeypatch.setattr(app, "SolaraViz", lambda *a, **k: (models.append(a[0]), show(*a, **k)))
+    _, page = solara.render(solara.AppLayout(children=[app.Page()]), handle_error=False)
     try:
         page.find(ipyvuetify.Btn, children=["Step"]).widget.click()
     finally:
         page.close()
-    assert app.model.steps > 0 and app.model.learner.history.decisions.sum() >= 50
+    assert models[0].steps > 0 and models[0].learner.history.decisions.sum() >= 50
