@@ -69,8 +69,8 @@ def _wait_for(url: str, process: subprocess.Popen) -> None:
     raise RuntimeError("the app did not start")
 
 
-def chromium(playwright: Playwright) -> Browser:
-    rules = f"MAP {CLASS_HOST} 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
+def chromium(playwright: Playwright, teacher: str = "127.0.0.1") -> Browser:
+    rules = f"MAP {CLASS_HOST} {teacher}, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
     flags = [
         f"--host-resolver-rules={rules}",
         "--no-proxy-server",

@@ -150,7 +150,9 @@ class DQN(ValueBrain):
         return [
             "target = r + γ max Q⁻(s′,·), by the older network Q⁻",
             f"{number(target)} = {reward} + {self.gamma:g} × {ahead}",
-            f"{self.batch_size} replays moved Q(s,a) from {old} to {new}.",
+            f"{self.batch_size} replays moved Q(s,a) from {old} to {new}."
+            if self.unit
+            else "It replays nothing until it has met a reward.",
         ]
 
     @classmethod

@@ -1,5 +1,6 @@
 """Words and numbers for a brain's `explain`: a formula, the same with numbers, and a remark."""
 
+import math
 from typing import Any
 
 from forager_abm.core.contract import Transition
@@ -16,7 +17,14 @@ def number(value: float) -> str:
 def bellman_lines(
     brain: Any, transition: Transition, remark: str = "", table: str = "Q", ahead_to: str = ""
 ) -> list[str]:
-    """From the brain's `old_value`, `next_value` and `new_value`."""
+    """From the brain's `old_value`, `next_value` and `new_value`.
+
+    There are none for a subclass that has made some other update than this one.
+    """
+    target = transition.reward + brain.gamma * brain.next_value
+    expected = brain.old_value + brain.alpha * (target - brain.old_value)
+    if not math.isclose(brain.new_value, expected, abs_tol=1e-9):
+        return []
     old, ahead, reward = map(term, (brain.old_value, brain.next_value, transition.reward))
     ending = "Nothing follows a true ending, so what lies ahead is 0." * transition.terminated
     value = f"{table}(s,a)"

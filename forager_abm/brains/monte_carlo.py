@@ -1,5 +1,6 @@
 """First-visit Monte Carlo control, with a constant α (Sutton and Barto, sections 5.4 and 6.1)."""
 
+import copy
 from typing import Any, Self
 
 import numpy as np
@@ -54,10 +55,11 @@ class MonteCarlo(TabularBrain):
             state, action = moves[t]["state"], moves[t]["action"]
             total = moves[t]["reward"] + self.gamma * total  # G ← r + γ G
             if self.first_visit[state, action] == t:
-                self.old_value = float(self.q[state, action])
-                self.new_value = self.old_value + self.alpha * (total - self.old_value)
-                self.q[state, action] = self.new_value
-                self.last_return, self.last_length = total, length
+                old = float(self.q[state, action])
+                self.q[state, action] = new = old + self.alpha * (total - old)
+                if state == moves[length - 1]["state"] and action == moves[length - 1]["action"]:
+                    self.old_value, self.new_value = old, new  # of the last move, to explain it
+                    self.last_return, self.last_length = total, length
         self.lengths[path] = 0
 
     def forget(self, forager: int) -> None:
@@ -71,14 +73,29 @@ class MonteCarlo(TabularBrain):
 
     def explain(self, transition: Transition) -> list[str]:
         formula = "Q(s,a) ← Q(s,a) + α [G − Q(s,a)], where G is the return"
-        if waiting := self.lengths[transition.forager % len(self.paths)]:
+        path = transition.forager % len(self.paths)
+        if waiting := self.lengths[path]:
             return [formula, f"It learns when the episode ends. Moves so far: {waiting}."]
+        first, count = self.first_visit[transition.state, transition.action] + 1, self.last_length
+        if first < count:
+            remark = f"G counts from move {first} of {count}, when it first did this."
+            remark += "" if transition.terminated else " Past the cut-off, it is a guess."
+        elif transition.terminated:
+            remark = "Nothing follows, so G is this reward. Each earlier move has its own G."
+        else:
+            reward, ahead = term(transition.reward), term(self.still_to_come[path])
+            remark = f"Cut off, so G = r + γ max Q(s′,·) = {reward} + {self.gamma:g} × {ahead}"
         new, old, total = number(self.new_value), term(self.old_value), term(self.last_return)
-        return [
-            formula,
-            f"{new} ← {old} + {self.alpha:g} × [{total} − {old}]",
-            f"That was move 1 of {self.last_length}. Each has its own G.",
-        ]
+        return [formula, f"{new} ← {old} + {self.alpha:g} × [{total} − {old}]", remark]
+
+    def explain_cut_off(self, transition: Transition) -> list[str]:
+        """The update that `end_episode` is about to make, worked out on a copy."""
+        ahead = copy.copy(self)
+        ahead.q, ahead.lengths = self.q.copy(), self.lengths.copy()
+        ahead.first_visit = self.first_visit.copy()
+        for path in range(transition.forager % len(self.paths) + 1):
+            ahead.look_back(path)
+        return ahead.explain(transition)
 
     def retune(self, fresh: Self, changed: set[str]) -> None:
         """Make room for a step limit that has been raised in mid-run."""

@@ -6,6 +6,7 @@ import numpy as np
 from pydantic import Field
 
 from forager_abm.brains.choosing import epsilon_greedy_chances, greedy
+from forager_abm.brains.explaining import bellman_lines
 from forager_abm.brains.value_based import ValueBrain
 from forager_abm.core.contract import BrainSetup, Observation, Transition, is_shared
 from forager_abm.jit import compiled
@@ -62,6 +63,9 @@ class TabularBrain(ValueBrain):
             self.old_value, transition.reward, next_value, self.schedule.alpha, self.gamma
         )
         self.count_visit(state, action)
+
+    def explain(self, transition: Transition) -> list[str]:
+        return bellman_lines(self, transition)
 
     @classmethod
     def parameters_in_use(cls, params: Any) -> tuple[str, ...]:

@@ -183,6 +183,8 @@ class BrainExtras(Protocol):
     random_ties: bool  # its greedy policy may take any of the best actions, and not just the first
     epsilon: float  # for monitors and a `Learner`'s history
     q_size: int  # the entries of `q` that were ever updated, for monitors
+    explored: bool  # whether its last action was an exploring one, for the app's Last move
+    traces: np.ndarray  # eligibility traces, shaped as `q`, for the app's Overlays
     allowed: np.ndarray  # set by a `Learner`: for each state, the actions that are open
     grows_at_the_end: tuple[str, ...]  # in a `Learner`: arrays that may be extended with more rows
     saved_with: tuple[str, ...]  # parameters that its checkpoint brings, such as a network's size
@@ -213,6 +215,12 @@ class BrainExtras(Protocol):
 
     def memory(self, forager: int) -> np.ndarray:
         """What a recurrent network held in mind when this forager last acted."""
+
+    def explain(self, transition: Transition) -> list[str]:
+        """For the app's Last move: a formula, the same with this update's numbers, any remark."""
+
+    def explain_cut_off(self, transition: Transition) -> list[str]:
+        """The same at a cut-off, for a brain that will only learn from it in `end_episode`."""
 
     def state_dict(self) -> dict[str, Any]:
         """What `save_brain` keeps besides `q`: arrays, and numbers under "progress"."""

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from forager_abm.ui.messages import Series
+from forager_abm.ui.messages import Chart, Series
 
 BLUE, RED, GREEN = "#0000ff", "#e02020", "#12a150"
 
@@ -33,7 +33,24 @@ def smoothed(values: np.ndarray, window: int) -> np.ndarray:
     return sums / np.minimum(np.arange(1, values.shape[-1] + 1), window)
 
 
-def floor_of(values: np.ndarray, share: float = 0.03) -> float | None:
+def scaled(chart: Chart, column: str, share: float) -> Chart:
+    """With an axis that may leave out that share of the episodes: the worst, or the longest."""
+    curves = [one for one in chart["series"] if one["kind"] != "dashed"]
+    floor: float | None = 0
+    ceiling = None
+    if column == "reward":
+        floor = _floor(np.concatenate([one.get("low", one["y"]) for one in curves]), share)
+    elif column == "steps":
+        highs = np.concatenate([one.get("high", one["y"]) for one in curves])
+        ceiling = None if (cut := _floor(-highs, share)) is None else -cut
+    else:
+        return chart
+    is_cut = (floor if column == "reward" else ceiling) is not None
+    note = f"{chart.get('note', '')} {'Some episodes are off the scale.' * is_cut}".strip()
+    return chart | {"y_range": (floor, ceiling), "note": note}
+
+
+def _floor(values: np.ndarray, share: float) -> float | None:
     """Where to cut an axis off, so that a few terrible episodes do not flatten all the others."""
     if len(values) < 10:
         return None

@@ -11,7 +11,7 @@ from urllib.parse import parse_qsl, urlencode
 
 from forager_abm.core.checkpoints import SHIPPED, Checkpoint, shipped
 from forager_abm.core.contract import is_built_in, needs_of
-from forager_abm.models.model import ForagerModel
+from forager_abm.engine.run import Run
 from forager_abm.names import world_name
 from forager_abm.params.composing import (
     CheckpointWarning,
@@ -49,7 +49,7 @@ class Choices:
     seed: int = field(default_factory=fresh_seed)
     values: dict[str, Any] = field(default_factory=dict)  # as they are now
     changes: tuple[Change, ...] = ()  # made in mid-run
-    own_agent: Checkpoint | None = None
+    own_agents: dict[str, Checkpoint] = field(default_factory=dict)
 
     @property
     def world_class(self) -> type:
@@ -83,7 +83,7 @@ class Choices:
         """The trained networks that suit this world and brain, by name."""
         family = set(map(world_name, self.world_class.__mro__))
         found = {name: shipped(name) for name in SHIPPED if shipped(name).world in family}
-        found |= {YOUR_AGENT: self.own_agent} if self.own_agent else {}
+        found |= self.own_agents
         brains = [brain] if brain else self.kind.brain_classes
         kinds = {getattr(one, "trained_as", None) for one in brains}
         return {name: agent for name, agent in found.items() if agent.brain in kinds}
@@ -94,25 +94,46 @@ class Choices:
 
     @cached_property
     def params(self) -> RunParams:
+        """Unless the visitor has picked an agent, it is the one that suits the settings best."""
         values = self.view.opening | self.values
         plain = {name: values[name] for name in limits.settable(self.kind) if name in values}
         if unknown := values.keys() - {*plain, *self.view.own_settings, "brain", "agent"}:
             raise ValueError(f"the page has no setting {min(unknown)[:40]}")
+        for name, value in plain.items():
+            limits.check(self.kind, name, value)
         given = plain | self.view.parameters(values, self.world_class) | {"brain": self.brains}
-        unnamed = self.kind.of(given)
-        for name in plain:
-            limits.check_range(unnamed, name)
-        agents = self.agents()
-        agent = values.get("agent", YOUR_AGENT if [*agents] == [YOUR_AGENT] else "")
-        if self.uses_agent and agent:  # or else the library takes the shipped one that fits best
-            if agent not in agents:
+        if self.uses_agent and (agent := self._agent_to_use()):
+            if agent not in self.agents():
                 raise ValueError(f"the brain {self.brain} has no agent {agent[:40]!r} here")
+            unnamed = self.kind.of(given)
             own_task = unnamed.task() | {"foragers": unnamed.foragers}  # and not the agent's
-            given = own_task | given | {"checkpoint": agents[agent]}
+            given = own_task | given | {"checkpoint": self.agents()[agent]}
         return run_params(self.world_class, **given)
 
-    def model(self) -> ForagerModel:
-        return ForagerModel(world=self.world_class, rng=self.seed, **self.params.given())
+    def _agent_to_use(self) -> str:
+        """Nothing, to leave the choice among the shipped ones to the library."""
+        if picked := self.values.get("agent"):
+            return str(picked)
+        if (agents := self.agents()).keys() <= self.own_agents.keys():
+            return next(reversed(agents), "")
+        unedited = {name: one for name, one in self.values.items() if name not in self.view.edits}
+        return "" if unedited == self.values else replace(self, values=unedited).agent
+
+    def run(self) -> Run:
+        try:
+            return Run(self.params, self.seed)
+        except ValueError as error:
+            if "weights do not fit" not in str(error):
+                raise
+            raise ValueError(
+                f"the agent {self.agent} was trained to sense other things than it would here. "
+                "Choose another Agent or Brain first"
+            ) from None
+
+    def parameter_behind(self, name: str) -> str | None:
+        """The parameter that a setting moves, if it can do so in mid-run."""
+        control = self.kind.controls().get(name)
+        return name if control and control.live else self.view.own_settings.get(name)
 
     def value(self, name: str) -> Any:
         is_plain = name in limits.settable(self.kind)
@@ -122,7 +143,7 @@ class Choices:
         """These choices with one changed, or a ValueError that says why it cannot be."""
         if name == "seed":
             return replace(self, seed=_seed(limits.as_typed(value)))
-        values = self.view.after_choosing(self.values | {name: value}, name, self.world_class)
+        values = self.view.after_choosing(self.values, name, value)
         if name == "brain":  # the last brain's own parameters go with it
             known = replace(self, values=values).kind.model_fields
             gone = self.kind.model_fields.keys() - known.keys() | {"agent"}
@@ -134,6 +155,8 @@ class Choices:
         values = {name: self.value(name) for name in self.values}
         if not self.uses_agent:
             values.pop("agent", None)
+        elif self.agent in self.own_agents:  # so that a newer one does not take its place
+            values["agent"] = self.agent
         tidy = replace(self, values={name: one for name, one in values.items() if one != ""})
         vars(tidy)["params"] = self.params
         return tidy
@@ -151,7 +174,7 @@ def check_offers() -> None:
     with warnings.catch_warnings(action="ignore", category=CheckpointWarning):
         for name, world in worlds().items():
             if not is_built_in(world):
-                Choices(name).model()
+                Choices(name).run()
 
 
 def from_link(query: str) -> Choices:

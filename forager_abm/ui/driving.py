@@ -1,21 +1,29 @@
-"""The page's hold on a model. What it needs of the engine's insides, it reaches from here."""
+"""The app's hold on the engine: it moves a run on, looks at it, and tests its brains."""
 
 import copy
+import csv
+import io
 import time
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
+from forager_abm import results
 from forager_abm.core.contract import Transition
 from forager_abm.core.picture import Picture
-from forager_abm.engine.picturing import picture_of
+from forager_abm.engine.changing import change
 from forager_abm.engine.run import Run
-from forager_abm.models.model import ForagerModel
+from forager_abm.engine.testing import copy_to_test, run_tests
+from forager_abm.jit.decorators import JIT_IS_OFF
 from forager_abm.params.runs import RunParams
-from forager_abm.usercode.seeding import GlobalGenerators
 
 SLICE_SECONDS = 0.025  # the most that one request works for, so that others get their turn
+COMPILED_STEPS, PYTHON_STEPS = 200_000, 15_000  # in a measurement, by all the foragers together
+FEWEST_EPISODES, MOST_EPISODES = 5, 4000  # in a measurement
+MEASURING_SEED = 0
+# Student's t for 95%, as a series in 1 / degrees of freedom, since the app does without SciPy.
+T_QUANTILE = 1.59, 2.556, 2.8225, 2.3723, 1.96
 
 
 def in_slices(work: Callable[[int], bool], deadline: float, cycles: int = 10**9) -> None:
@@ -30,8 +38,37 @@ def in_slices(work: Callable[[int], bool], deadline: float, cycles: int = 10**9)
 
 
 class Driver:
-    def __init__(self, model: ForagerModel) -> None:
-        self.model, self.run, self.world = model, model.run, model.world
+    def __init__(self, run: Run) -> None:
+        self.run, self.world = run, run.world
+        self._steps = 0
+        self.test_steps = 0  # cycles since training ended
+
+    @property
+    def steps(self) -> int:
+        """Cycles so far, those of tests included."""
+        return self._steps
+
+    # Moving on.
+
+    def step(self) -> None:
+        """One cycle, in Python. Once training is over, it is one of a test."""
+        self.test_steps += self.is_testing
+        self.run.step()
+        self._steps += 1
+
+    def hurry(self, episodes: int | None, cycles: int) -> None:
+        """Train at full speed, until so many more episodes or cycles are done."""
+        before = self.run.cycles
+        try:
+            self.run.advance(episodes, cycles)
+        finally:
+            self._steps += self.run.cycles - before
+
+    def change(self, parameter: str, value: Any) -> None:
+        change(self.run, **{parameter: value})
+        self.test_steps *= self.is_testing
+
+    # Looking.
 
     @property
     def params(self) -> Any:
@@ -48,8 +85,7 @@ class Driver:
     @property
     def is_over(self) -> bool:
         """Whether the last move ended an episode, which the next cycle will log."""
-        with self.run.guard:
-            return self.run.env.is_over()
+        return self.run.is_over()
 
     @property
     def clock(self) -> int:
@@ -63,6 +99,10 @@ class Driver:
     @property
     def moves(self) -> np.ndarray:
         return self.run.env.steps
+
+    @property
+    def terminated(self) -> np.ndarray:
+        return self.run.env.terminated
 
     @property
     def episodes(self) -> int:
@@ -80,36 +120,96 @@ class Driver:
         cycle.episodes += 1
         return ahead
 
+    def history_as_csv(self) -> str:
+        params, file = self.params, io.StringIO()
+        is_mixed = len(set(params.brain)) > 1
+        columns = results.history_columns(params.world_class, params.brain_classes, is_mixed)
+        arrays = results.history_arrays(self.logged(), columns)
+        rows = zip(*(array.tolist() for array in arrays.values()), strict=True)
+        csv.writer(file, lineterminator="\n").writerows([columns, *rows])
+        return file.getvalue()
+
+    def console_lines(self, first: int) -> list[str]:
+        return list(results.console_lines(self.logged(), first))
+
     def brain(self, forager: int) -> Any:
         return self.run.brains[forager]
 
     def table(self, forager: int) -> np.ndarray | None:
-        with self.run.guard:
-            return self.run.table(forager)
+        return self.run.table(forager)
 
     def transition(self, forager: int) -> Transition | None:
-        with self.run.guard:
-            return self.model.foragers_by_index[forager].transition
+        return self.run.transition(forager)
 
     def picture(self) -> Picture:
-        with self.run.guard:
-            return picture_of(self.run.env)
+        return self.run.picture()
 
 
-def understudy(driver: Driver, params: RunParams, seed: int) -> Run:
-    """A run of another task, with a copy of these brains as they are now, for `run_tests`."""
-    run, theirs = Run(params, seed), driver.run
-    stand_ins = {id(theirs.world): run.world, id(theirs.settings): run.settings}
-    run.guard = copy.copy(theirs.guard)
-    run.guard.generators = GlobalGenerators(seed)
-    run.guard.state = copy.deepcopy(theirs.guard.state)
-    with run.guard:
-        try:
-            run.brains = copy.deepcopy(theirs.brains[: params.foragers], stand_ins)
-        except (TypeError, copy.Error) as error:
-            raise ValueError(f"the brain cannot be copied for a test: {error}") from None
-        run.cycle.team = run.team()
-        for brain in run.brains:
-            if forget := getattr(brain, "end_test", getattr(brain, "end_episode", None)):
-                forget()
+def new_game(params: RunParams, seed: int) -> Run:
+    """A run whose first episode has all its steps. GAMA spends one of them before any move."""
+    run = Run(params, seed)
+    run.env.clock = run.env.steps[:] = 0
     return run
+
+
+class Measurement:
+    """What the first `foragers` earn in each of many episodes, worked out a slice at a time.
+
+    Their brains are new, or else copies of those of `learner`, tested as they are now. The random
+    draws are always the same, so the result changes only if the brains or the task do. Without a
+    number of `tests`, it plays as many episodes as are quickly done.
+    """
+
+    def __init__(
+        self,
+        params: RunParams,
+        learner: Driver | None = None,
+        foragers: int | None = None,
+        tests: int | None = None,
+    ) -> None:
+        self.length, self.foragers = params.max_steps_per_episode, foragers or params.foragers
+        self.run = new_game(params.but(episodes=MOST_EPISODES), MEASURING_SEED)
+        if learner:
+            _copy_brains(learner.run, self.run, self.foragers)
+        self.is_test = bool(learner or tests)
+        is_compiled = self.run.guard.compiles and not (JIT_IS_OFF or self.is_test)
+        steps = COMPILED_STEPS if is_compiled else PYTHON_STEPS
+        affordable = steps // (self.length * params.foragers)
+        self.episodes = tests or min(max(affordable, FEWEST_EPISODES), MOST_EPISODES)
+        self.rewards: list[float] = []  # of each episode, as the foragers' mean
+
+    @property
+    def is_done(self) -> bool:
+        return len(self.rewards) >= self.episodes
+
+    def work(self, cycles: int) -> bool:
+        try:
+            if self.is_test:
+                rows = run_tests(self.run, 1, compiles=False)
+            else:
+                self.run.advance(self.episodes - len(self.rewards), cycles)
+                rows = self.run.rows[len(self.rewards) :]
+        except Exception:
+            self.episodes = 0  # a user's brain that raises is not tried again
+            raise
+        self.rewards += rows["reward"][:, : self.foragers].mean(axis=1).tolist()
+        return not self.is_done
+
+    def rate(self) -> tuple[float, float, float] | None:
+        """The reward per step of a whole episode, between the ends of its 95% interval."""
+        if len(rewards := self.rewards) < FEWEST_EPISODES:
+            return None
+        rates, freedom = np.divide(rewards, self.length), len(rewards) - 1
+        student = np.polyval(T_QUANTILE, 1 / freedom)
+        mean, margin = rates.mean(), student * rates.std(ddof=1) / len(rates) ** 0.5
+        return mean - margin, mean, mean + margin
+
+
+def _copy_brains(source: Run, run: Run, foragers: int) -> None:
+    """Give the first foragers of `run` copies of the source's brains, with fresh random draws."""
+    theirs = copy_to_test(source, MEASURING_SEED)
+    stand_ins = {id(theirs.world): run.world, id(theirs.settings): run.settings}
+    run.guard = theirs.guard
+    with run.guard:
+        run.brains[:foragers] = copy.deepcopy(theirs.brains[:foragers], stand_ins)
+        run.cycle.team = run.team()

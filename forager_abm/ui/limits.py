@@ -1,5 +1,6 @@
 """Which parameters a visitor may set, and how far. No free text is one: it might name a file."""
 
+import math
 import re
 from typing import Any, Literal, get_args, get_origin
 
@@ -12,6 +13,11 @@ LARGEST_REAL = 1000
 # A whole number is often a size. So these alone may be typed beyond their sliders.
 WIDER = {"episodes": (1, MOST_EPISODES), "max_steps_per_episode": (1, 10_000)}
 UNDECLARED_REACH = 25  # how many of its sliders' lengths a user's own keyword may go
+
+
+def label_of(kind: type[Params], name: str) -> str:
+    """What the page calls a parameter."""
+    return control.label if (control := kind.controls().get(name)) else name.replace("_", " ")
 
 
 def options_of(kind: type[Params], name: str) -> list[str]:
@@ -41,19 +47,31 @@ def settable(kind: type[Params]) -> list[str]:
     return [name for name in kind.controls() if any(test(kind, name) for test in tests)]
 
 
-def check_range(params: Params, name: str) -> None:
-    kind, value = type(params), getattr(params, name)
+def check(kind: type[Params], name: str, value: Any) -> None:
+    """Refuse a number that the page or the parameter does not allow, in the page's own words."""
     if not (slider := slider_of(kind, name)):
         return
-    least, most, _ = slider
-    if not kind.controls()[name].slider:
+    field, control = kind.model_fields[name], kind.controls()[name]
+    is_whole, (least, most, _) = field.annotation is int, slider
+    if not control.slider:
         most = UNDECLARED_REACH * max(most, -least)
         least = -most
-    elif not isinstance(value, int):
+    elif not is_whole:
         least, most = min(least, -LARGEST_REAL), max(most, LARGEST_REAL)
     least, most = WIDER.get(name, (least, most))
-    if value is None or not least <= value <= most:
-        raise ValueError(f"in the page, {name} goes from {least:g} to {most:g}")
+    excluded = []
+    for note in field.metadata:
+        least = max(least, getattr(note, "ge", least), getattr(note, "gt", least))
+        most = min(most, getattr(note, "le", most), getattr(note, "lt", most))
+        excluded += [getattr(note, bound) for bound in ("gt", "lt") if hasattr(note, bound)]
+    try:
+        number = float(value)
+    except TypeError, ValueError:
+        number = math.nan
+    if not least <= number <= most or number in excluded or (is_whole and number % 1):
+        but = "".join(f", but not {one:g}" for one in excluded if least <= one <= most)
+        wanted = "a whole number" if is_whole else "a number"
+        raise ValueError(f"{control.label} must be {wanted} from {least:g} to {most:g}{but}")
 
 
 def as_typed(value: Any) -> Any:

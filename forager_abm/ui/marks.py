@@ -1,6 +1,8 @@
 """From a world's shapes to the marks that the page draws, and the marks that overlays add."""
 
+import re
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -11,9 +13,36 @@ from forager_abm.ui.messages import Key, Mark, Point
 CELL_EDGES = "#d3d3d3"
 
 
+def css(colour: Any) -> str:
+    """A colour of Matplotlib's, such as "tab:blue", "C1" or (0, 0.5, 1), as a browser writes it."""
+    return _css(colour if isinstance(colour, str) else tuple(colour))
+
+
+@lru_cache(maxsize=4096)
+def _css(colour: Any) -> str:
+    if isinstance(colour, str) and re.fullmatch(r"#[\da-fA-F]+|(rgb|hsl)a?\(.*", colour):
+        return colour
+    try:
+        from matplotlib.colors import to_hex
+
+        return to_hex(colour, keep_alpha=True).removesuffix("ff")
+    except ImportError:  # the two agree on names of several letters
+        if isinstance(colour, str) and re.fullmatch(r"(?!none)[a-zA-Z]{3,}", colour):
+            return colour
+    except ValueError:
+        pass
+    raise ValueError(f'the colour {colour!r:.40} is not known here: write it as in "#1f77b4"')
+
+
+def colours_of(cells: Cells) -> np.ndarray:
+    """[row, column]"""
+    return np.array(list(map(css, cells.palette)), object)[cells.codes]
+
+
 def mark_of(shape: Shape) -> Mark:
     if isinstance(shape, Cells):
-        return cells(np.array(shape.palette)[shape.codes].tolist())
+        return cells(colours_of(shape).tolist())
+    shape = shape._replace(colour=css(shape.colour))
     if isinstance(shape, Rect):
         return rectangle(*map(float, shape[:4]), colour=shape.colour)
     if isinstance(shape, Disc):

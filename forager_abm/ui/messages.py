@@ -17,9 +17,7 @@ class Request(TypedDict):
     run: NotRequired[str]
     after: NotRequired[str]  # the last request whose reply the browser has
     link: NotRequired[str]  # open: the query of the address
-    position: NotRequired[
-        int
-    ]  # open: how many steps to replay of a run that the server no longer has
+    position: NotRequired[int]  # open: how far to replay a run that the server no longer has
     cycles: NotRequired[int]  # advance
     name: NotRequired[str]  # use: a widget's label
     value: NotRequired[Value]  # use: its new value, or a file in base64
@@ -49,7 +47,7 @@ class Frame(TypedDict):
     scrolled: NotRequired[float]  # how far the marks that scroll have moved to the left
 
 
-class Ground(TypedDict):
+class GroundLayers(TypedDict):
     """What lies under and over the frames."""
 
     size: Point
@@ -66,7 +64,7 @@ class Key(TypedDict):
     ends: NotRequired[tuple[str, str]]
 
 
-class Control(TypedDict):
+class WidgetSpec(TypedDict):
     kind: Literal["text", "button", "toggle", "option", "menu", "slider", "number", "upload"]
     label: str
     value: NotRequired[Value]
@@ -114,7 +112,7 @@ class Heading(TypedDict):
 
 class Status(TypedDict):
     position: int  # steps so far
-    testing: bool
+    testing: bool  # training is over
     caption: str  # whose numbers the monitors show
     pointer: Literal["", "hover", "draw"]
 
@@ -124,12 +122,13 @@ class Parts(TypedDict, total=False):
 
     heading: Heading
     status: Status
-    worlds: list[Control]
-    actions: list[Control]
-    settings: dict[str, list[Control]]
-    tabs: list[Control]
-    panel: list[list[Control]]
-    ground: Ground
+    worlds: list[WidgetSpec]
+    actions: list[WidgetSpec]
+    menus: list[WidgetSpec]
+    settings: dict[str, list[WidgetSpec]]
+    tabs: list[WidgetSpec]
+    panel: list[list[WidgetSpec]]
+    ground: GroundLayers
     legend: list[Key]
     charts: list[Chart]
     console: list[str] | None

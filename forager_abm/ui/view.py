@@ -3,27 +3,36 @@
 A world adds what is its own in a subclass, which it names as its `page`.
 """
 
+import time
+from collections.abc import Callable
 from inspect import cleandoc
-from typing import TYPE_CHECKING, Any, ClassVar
+from string import ascii_lowercase
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
 from forager_abm import names
-from forager_abm.core.contract import Transition, declared, is_built_in
+from forager_abm.core.contract import Transition, declared, is_built_in, is_continuous
 from forager_abm.core.picture import Cells, Disc, Picture, state_cells
 from forager_abm.training.params import training_for
 from forager_abm.ui import charts, marks
 from forager_abm.ui.charts import number
-from forager_abm.ui.driving import Driver
-from forager_abm.ui.messages import Chart, Frame, Ground, Key, Mark, Series
-from forager_abm.ui.widgets import Widget
-
-if TYPE_CHECKING:
-    from forager_abm.ui.panels.panel import Panel
-    from forager_abm.ui.world_page import WorldPage
+from forager_abm.ui.driving import SLICE_SECONDS, Driver
+from forager_abm.ui.messages import Chart, Frame, GroundLayers, Key, Mark, Series
+from forager_abm.ui.widgets import Feedback, Widget
 
 TEST_COLOUR, YOUR_COLOUR = "#ffa500", "#9b30d9"
+THOUSANDS = "Thousands of steps"
 ARROWS = {"up": "↑", "right": "→", "down": "↓", "left": "←"}
+KEYS = "1234567890" + ascii_lowercase  # for the actions that have no key of their own
+
+
+class PlayerMove(NamedTuple):
+    """A button of Your turn."""
+
+    label: str
+    key: str
+    action: Any
 
 
 class View:
@@ -38,11 +47,10 @@ class View:
     has_console = True
     baselines: tuple[str, ...] = ()  # brains that its charts run too, so they are compiled early
     opening: ClassVar[dict[str, Any]] = {}  # where the page differs from the parameters' defaults
-    own_settings: ClassVar[
-        dict[str, str | None]
-    ] = {}  # and the parameter that each moves in mid-run
+    own_settings: ClassVar[dict[str, str | None]] = {}  # and the parameter each moves in mid-run
+    edits: tuple[str, ...] = ()  # the settings that never bring another agent
     game: ClassVar[dict[str, Any]] = {}  # parameters for Your turn
-    rules = ""  # what earns a reward, in a line
+    ends_on_last_move = True  # or else ready for a test
 
     def __init__(self, driver: Driver, options: dict[Any, Any], is_yours: bool = False) -> None:
         self.driver, self.is_yours = driver, is_yours
@@ -57,26 +65,47 @@ class View:
         return {}
 
     @classmethod
-    def after_choosing(cls, values: dict[str, Any], name: str, world: Any) -> dict[str, Any]:
-        return values
+    def after_choosing(cls, values: dict[str, Any], name: str, value: Any) -> dict[str, Any]:
+        """The settings, once the visitor has set this one."""
+        return values | {name: value}
 
-    def settings(self, page: WorldPage) -> list[Widget]:
+    def menus(self, values: dict[str, Any], choose: Callable[[str, Any], Feedback]) -> list[Widget]:
+        """Controls for `own_settings`. They stand above the Brain menu."""
         return []
 
     @classmethod
-    def panels(cls, usual: list[type[Panel]]) -> list[type[Panel]]:
+    def panels(cls, usual: list[Any]) -> list[Any]:
+        """The tabs, as subclasses of `panels.TabPanel`."""
         return usual
 
     # Running.
 
+    @property
+    def has_ended(self) -> bool:
+        """Whether all the episodes are done, so that whatever follows is a test."""
+        driver = self.driver
+        is_done = driver.episodes == driver.params.episodes
+        return is_done if self.ends_on_last_move else driver.is_testing
+
     def step(self) -> None:
-        self.driver.model.step()
+        self.driver.step()
 
     def hurry(self, cycles: int) -> bool:
-        """Run on, compiled and unwatched. Says whether there is more training to do."""
-        self.forget()
-        self.driver.model.fast_forward(cycles=cycles)
-        return not self.driver.is_testing
+        """Run on for at most so many cycles, unwatched until the last episode.
+
+        Says whether there is more to do.
+        """
+        driver = self.driver
+        unseen = driver.params.episodes - driver.run.episodes_done - self.ends_on_last_move
+        if unseen > 0:
+            self.forget()
+            driver.hurry(unseen, cycles)
+        else:
+            deadline = time.perf_counter() + SLICE_SECONDS
+            while cycles > 0 and not self.has_ended and time.perf_counter() < deadline:
+                self.step()
+                cycles -= 1
+        return not self.has_ended
 
     def forget(self) -> None:
         """Drop what `step` has noted, since some steps went unseen."""
@@ -91,9 +120,9 @@ class View:
         return training.plain() | {"brain": training.brain}
 
     def training_chart(self, log: list[dict[str, float]]) -> Chart:
-        x, y = [row["steps"] / 1e6 for row in log], [row["episode_reward"] for row in log]
+        x, y = [row["steps"] / 1000 for row in log], [row["episode_reward"] for row in log]
         curve = charts.series("", y, charts.BLUE, x=x)
-        return {"title": "Your agent's training", "series": [curve], "x_name": "Steps (millions)"}
+        return {"title": "Episode reward in training", "series": [curve], "x_name": THOUSANDS}
 
     # The picture.
 
@@ -104,7 +133,7 @@ class View:
         """The picture's cells, if each is a state."""
         return state_cells(self.picture())
 
-    def ground(self) -> Ground:
+    def ground(self) -> GroundLayers:
         picture = self.picture()
         under = [marks.mark_of(cells)] if (cells := state_cells(picture)) else []
         return {"size": (float(picture.width), float(picture.height)), "under": under, "over": []}
@@ -151,7 +180,12 @@ class View:
             now["Epsilon"] = number(epsilon, 4)
         if hasattr(brain, "q_size"):
             now["Q-Table Size"] = str(brain.q_size)
-        return now | {"Mode": "Test" if driver.is_testing else "Training"} | self._totals[1]
+        return now | {"Mode": self.mode()} | self._totals[1]
+
+    def mode(self) -> str:
+        if self.has_ended:
+            return "Test" if self.driver.is_testing else "Ended"
+        return "Training" if self.driver.learns else "Running"
 
     def step_count(self) -> int:
         return self.driver.clock
@@ -197,7 +231,7 @@ class View:
         decay: Chart = {"title": "Epsilon Decay", "series": [curve], "y_range": (0, 1)}
         return [main, decay | {"x_name": "Episode", "x_end": self.driver.params.episodes}]
 
-    def place(self) -> str:
+    def place(self, params: Any) -> str:
         """Runs are compared only if they agree in this."""
         return ""
 
@@ -211,20 +245,41 @@ class View:
         place = f" from {self.state_name(transition.state)}" if hasattr(world, "state") else ""
         return f"{world.actions[action]}{place}"
 
-    def keys(self) -> list[tuple[str, str]]:
-        """For each action, its button's label and its key."""
-        return [
-            (f"{ARROWS[name]} {name}", f"Arrow{name.title()}")
-            if name in ARROWS
-            else (f"{key}: {name}" if (key := "1234567890"[index : index + 1]) else name, key)
-            for index, name in enumerate(self.driver.world.actions)
-        ]
+    # Your turn.
+
+    def moves(self) -> list[PlayerMove]:
+        """One for each action. For continuous actions, each at either end of its range, or none."""
+        names = list(self.driver.world.actions)
+        actions: list[Any] = list(range(len(names)))
+        if is_continuous(self.driver.world):
+            actions = [sign * unit for unit in np.eye(len(names)) for sign in (-1, 1)]
+            actions.append(np.zeros(len(names)))
+            names = [*(f"{name} {end}" for name in names for end in ("−1", "+1")), "all 0"]
+        moves = []
+        for index, (name, action) in enumerate(zip(names, actions, strict=True)):
+            if name in ARROWS:
+                moves.append(PlayerMove(f"{ARROWS[name]} {name}", f"Arrow{name.title()}", action))
+            else:
+                key = KEYS[index : index + 1]
+                moves.append(PlayerMove(f"{key}: {name}" if key else str(name), key, action))
+        return moves
+
+    def rules(self) -> str:
+        """All that a player needs to know."""
+        own = vars(type(self.driver.world)).get("__doc__") or ""
+        summary = " ".join(cleandoc(own).partition("\n\n")[0].split())
+        limit = self.driver.params.max_steps_per_episode
+        return f"{summary} Earn all you can. You have {limit} steps.".strip()
+
+    def reveals_secrets(self) -> bool:
+        """Whether the picture now shows what the foragers cannot know."""
+        return False
 
     def introduction(self) -> list[str]:
         own = vars(type(self.driver.world)).get("__doc__")
         is_ours = self.about and is_built_in(type(self.driver.world))
         paragraphs = cleandoc(own).split("\n\n") if own and not is_ours else []
-        return [*paragraphs, *self.about] or ["A world of your own. Its docstring would be here."]
+        return [*paragraphs, *self.about] or ["This world has no description yet."]
 
 
 def title_of(name: str) -> str:

@@ -7,20 +7,18 @@ that is hidden or gone. A reply holds only the parts of the page that have chang
 import logging
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from forager_abm.models.model import ForagerModel
 from forager_abm.ui import widgets
 from forager_abm.ui.choices import YOUR_AGENT, Choices, from_link
-from forager_abm.ui.driving import SLICE_SECONDS
+from forager_abm.ui.driving import SLICE_SECONDS, Driver
 from forager_abm.ui.messages import Forgotten, Parts, Reply, Request
 from forager_abm.ui.offered import worlds
 from forager_abm.ui.session import Session
-from forager_abm.ui.slow_work import slow_work
 from forager_abm.ui.view import view_of
-from forager_abm.ui.widgets import Outcome, Widget
+from forager_abm.ui.widgets import Feedback, Widget
+from forager_abm.ui.workspace import AppHost
 from forager_abm.ui.world_page import WorldPage
 
 KEPT_RUNS = 8  # for Back. An older one is replayed from its address
@@ -28,25 +26,24 @@ MOVES = ("advance", "episode", "finish")
 
 
 class Visit:
-    """With a model, it is a notebook's board, and has that run alone."""
+    """With a driver, it is a notebook's board, and has that run alone."""
 
     page: WorldPage
 
-    def __init__(self, model: ForagerModel | None = None) -> None:
-        self.in_notebook = model is not None
+    def __init__(self, host: AppHost | None = None, driver: Driver | None = None) -> None:
+        self.host, self.in_notebook = host or AppHost(), driver is not None
         self.pages: dict[type, WorldPage] = {}
         self.sessions: dict[str, Session] = {}
         self.gestures = 0  # after one, anything on the page may have changed
-        self.should_play = False
         self._last_id, self._was_working = "", False
         self._sent: dict[str, Any] = {}
         self._stamps: dict[str, Any] = {}
-        if model is not None:
-            self.show(Session(model, self._page_of(type(model.world)).options))
+        if driver:
+            self.show(Session(driver, self._page_of(type(driver.world)).options))
 
     def _page_of(self, world: type) -> WorldPage:
         if world not in self.pages:
-            self.pages[world] = WorldPage(self, view_of(world))
+            self.pages[world] = WorldPage(self.host, view_of(world), self.in_notebook)
         return self.pages[world]
 
     def show(self, session: Session) -> None:
@@ -70,12 +67,15 @@ class Visit:
         self._last_id = request.get("id", "")
         reply: Reply = {"to": self._last_id, "frames": [], "parts": {}}
         _reporting(reply, lambda: self._carry_out(request, reply))
+        if not hasattr(self, "page"):  # not even the first world could be opened
+            return reply
+        self.show(self.page.session)  # which the request may have begun
         _reporting(reply, lambda: self._work(request, reply))
         for stamp, describe in self._descriptions(reply):
             _reporting(reply, partial(self._describe, stamp, describe, reply))
         return reply
 
-    def _carry_out(self, request: Request, reply: Reply) -> Outcome:
+    def _carry_out(self, request: Request, reply: Reply) -> Feedback:
         what, deadline = request["do"], time.perf_counter() + SLICE_SECONDS
         self.gestures += what not in (*MOVES, "look") and not (
             what == "point" and not request.get("lifted")
@@ -84,15 +84,15 @@ class Visit:
             return None if request.get("run") in self.sessions else self._open(request)
         page, session = self.page, self.page.session
         if what == "reset" and not self.in_notebook:
-            page.begin(session.choices)
+            page.panel.reset()
         elif session.is_replaying and what in ("use", *MOVES):
             return "Wait for the replay to end, or press Reset." if what == "use" else None
         elif what == "use":
-            self.should_play = False
+            page.should_play = False
             outcome = widgets.use_widget(
                 self._offered(), request.get("name", ""), request.get("value")
             )
-            reply["play"] = self.should_play
+            reply["play"] = page.should_play
             reply["stop"] = self.page.view.is_yours
             return outcome
         elif what == "point":
@@ -100,7 +100,7 @@ class Visit:
             return page.panel.point(request.get("points", []), request.get("lifted", False))
         elif what in MOVES:
             if page.view.is_yours:
-                page.open_tab("")
+                page.open_tab()
                 self.gestures += 1
             if what == "advance":
                 cycles = max(1, request.get("cycles", 1))
@@ -111,28 +111,26 @@ class Visit:
                 )
         return None
 
-    def _open(self, request: Request) -> Outcome:
+    def _open(self, request: Request) -> Feedback:
         try:
             choices, notice = from_link(request.get("link", "")), None
             page = self._page_of(choices.world_class)
-            if choices.values.get("agent") == YOUR_AGENT and not page.own_agent:
-                notice = (
-                    "This link was made with an agent of someone's own. Upload it under New agent."
-                )
+            agent = choices.values.get("agent", "")
+            if agent.startswith(YOUR_AGENT) and agent not in page.own_agents:
+                notice = "This link used an agent of someone's own. Upload it under New agent."
                 del choices.values["agent"]
-            choices = replace(choices, own_agent=page.own_agent).checked()
+            choices = page.with_own_agents(choices).checked()
             self.show(Session(choices, page.options, request.get("position", 0)))
         except ValueError as error:
             self._turn_to(next(iter(worlds())), anew=True)
-            return f"The link was not used: {error}"
+            return f"The link was not used: {str(error).rstrip('.')}."
         return notice
 
     def _turn_to(self, world: str, anew: bool = False) -> None:
         page = self._page_of(worlds()[world])
-        if hasattr(page, "session") and not anew:
-            self.show(page.session)
-        else:
+        if anew or not hasattr(page, "session"):
             page.begin(Choices(world))
+        self.show(page.session)
 
     def _work(self, request: Request, reply: Reply) -> None:
         deadline, session = time.perf_counter() + SLICE_SECONDS, self.page.session
@@ -142,13 +140,15 @@ class Visit:
             session.replay(deadline)
             return
         if request["do"] != "look":
-            slow_work.note_gesture(self)
+            self.host.note_gesture(self)
         # A click is answered first, and slow work begins with the look that follows.
         again = self.page.work(deadline if request["do"] == "look" else 0)
         if again is not None:
             reply["again"] = again
         if request["do"] == "look" or (self._was_working and again is None):
             self._stamps.pop("after_work", None)
+            if self.page.view.is_yours:  # its monitors have the rival's score
+                self._stamps.pop("frame", None)
         self._was_working = again is not None
 
     def _worlds(self) -> list[Widget]:
@@ -165,17 +165,15 @@ class Visit:
 
     def _offered(self) -> Iterator[Widget]:
         page = self.page
-        for row in (*page.panel.rows(), page.tabs(), page.actions(), self._worlds()):
+        for row in (*page.panel.rows(), page.tabs(), page.actions(), page.menus(), self._worlds()):
             yield from row
         for group in page.settings().values():
             yield from group
 
     def _descriptions(self, reply: Reply) -> list[tuple[Any, Callable[[], Parts]]]:
         """Each way of describing the page, with what must change for it to be worth repeating."""
-        if not self.sessions:
-            return []
         page, session = self.page, self.page.session
-        chosen = session.id, self.gestures, id(session.driver.params)
+        chosen = session.id, self.gestures, page.agents_made, id(session.driver.params)
         episodes = chosen, len(session.driver.run.rows), session.driver.episodes
 
         def frame() -> Parts:
@@ -210,15 +208,19 @@ class Visit:
             reply["parts"].update(fresh)  # type: ignore[typeddict-item]
 
 
-def _reporting(reply: Reply, act: Callable[[], Outcome]) -> None:
+def _reporting(reply: Reply, act: Callable[[], Feedback]) -> None:
     """Whatever goes wrong is said on the page, which goes on working."""
     try:
         widgets.report(act(), reply)
-    except Exception as error:
-        is_refusal = isinstance(error, ValueError)
-        if not is_refusal:
-            logging.getLogger(__name__).exception("a request failed")
-        reply.setdefault(
-            "notice", str(error) if is_refusal else f"The server has a fault: {error!r}"
-        )
+    except ValueError as refusal:
+        words = str(refusal).rstrip(".")
+        reply.setdefault("notice", f"{words[:1].upper()}{words[1:]}.")
         reply["stop"] = True
+    except Exception as error:
+        logging.getLogger(__name__).exception("a request failed")
+        reply.setdefault("notice", fault_notice(error))
+        reply["stop"] = True
+
+
+def fault_notice(error: BaseException) -> str:
+    return f"The app has a fault. Press Reset, or reload the page.\nFor your teacher: {error!r}"

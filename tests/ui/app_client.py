@@ -63,8 +63,9 @@ class Client:
     @property
     def controls(self):
         parts = self.parts
-        rows = *parts["panel"], *parts["settings"].values(), parts["tabs"], parts["actions"]
-        return {one["label"]: one for row in (*rows, parts["worlds"]) for one in row}
+        rows = [*parts["panel"], *parts["settings"].values()]
+        rows += [parts[name] for name in ("menus", "tabs", "actions", "worlds")]
+        return {one["label"]: one for row in rows for one in row}
 
     @property
     def text(self):

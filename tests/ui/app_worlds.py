@@ -1,10 +1,11 @@
-"""A user's worlds, for the app to show."""
+"""A user's worlds and a brain, for the app to show."""
 
 from typing import ClassVar
 
 import numpy as np
 
 from examples import corridor
+from forager_abm.core.picture import Cells, Disc, Picture
 from forager_abm.worlds.arena import Arena
 
 
@@ -25,6 +26,43 @@ class Corridor(corridor.Corridor):
 class Brittle(Corridor):
     def step(self, actions):
         return 1 / 0
+
+
+class Tug:
+    """Pull the rope to the right."""
+
+    actions = ("pull",)
+    continuous = True
+    defaults: ClassVar = {"foragers": 2, "max_steps_per_episode": 8}
+
+    def __init__(self, setup):
+        self.at = 0.0
+
+    def reset(self):
+        self.at = 0.0
+
+    def features(self, forager):
+        return np.array([self.at])
+
+    def step(self, actions):
+        self.at += actions[0, 0] - actions[1, 0]
+        return 3 * actions[:, 0], np.zeros(2, bool)
+
+    def picture(self):
+        cells = Cells(np.array([[0, 1, 2]]), ("tab:blue", "g", (1, 0.5, 0)))
+        return Picture(4, 1, [cells, Disc(3.5, 0.5, 0.4, "C3")])
+
+
+class Dreamer:
+    """A brain that reads one parameter, and says what it needs."""
+
+    needs = ("state",)
+
+    def __init__(self, setup):
+        self.epsilon = setup.params.epsilon
+
+    def act(self, observation):
+        return 0
 
 
 class Yard(Arena):

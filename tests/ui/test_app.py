@@ -12,8 +12,9 @@ from hypothesis import strategies as st
 
 from forager_abm import ForagerModel, GridModel
 from forager_abm.core.checkpoints import BRAIN_FILE, shipped
-from forager_abm.ui import offered, sharing, typescript
+from forager_abm.ui import offered, typescript
 from forager_abm.ui.choices import Choices
+from forager_abm.ui.hosts import classroom
 from forager_abm.ui.limits import settable
 from forager_abm.ui.worlds.maps import maps_for
 from tests.helpers import OWN_BRAIN, ROOT, stepped, trained
@@ -58,7 +59,7 @@ def own_code(monkeypatch):
     worlds = [f"{ROOT}/tests/ui/app_worlds.py:{name}" for name in ("Corridor", "Brittle", "Yard")]
     worlds += [f"{ROOT}/examples/{file}:{name}" for name, file in EXAMPLES.items()]
     monkeypatch.setenv("FORAGER_WORLDS", ",".join(worlds))
-    monkeypatch.setenv("FORAGER_BRAINS", OWN_BRAIN)
+    monkeypatch.setenv("FORAGER_BRAINS", f"{OWN_BRAIN},{ROOT}/tests/ui/app_worlds.py:Dreamer")
     caches = offered.worlds, offered.own_brains
     for cache in caches:
         cache.cache_clear()
@@ -149,7 +150,7 @@ def test_an_uploaded_agent_names_no_file(tmp_path):
     values = {name: one.get("value") for name, one in client.controls.items()}
     assert (values["Agent"], values["Push cost"]) == ("your agent", 0.01)
     assert values["Max steps per episode"] == 1000
-    assert "It was trained with another push_cost." in values
+    assert "It was trained with another Push cost." in values
 
     for wrong in (b"", b"hello", (ROOT / "tests/released/tabular" / BRAIN_FILE).read_bytes()):
         notice = client.upload("Upload agent", wrong).notice
@@ -196,8 +197,9 @@ def test_a_users_world_gets_controls_monitors_and_a_picture(own_code):
     client = Client("seed=0&episodes=30")
     assert client.parts["heading"]["about"] == ["Walk right to the door."]
     assert "Notes" not in client.controls and Client("notes=README.md").notice
-    assert "goes from" in client.use("Length", 10**9).notice
-    client.ask("advance", cycles=1).use("Length", 7).use("Prize", 50).use("Brain", "ExpectedSarsa")
+    assert "Length must be a whole number from" in client.use("Length", 10**9).notice
+    assert "a new one has begun" in client.ask("advance", cycles=1).use("Length", 7).notice
+    client.use("Prize", 50).use("Brain", "ExpectedSarsa")
     model = ForagerModel(
         world=offered.worlds()["Corridor"], length=7, prize=50, brain=OWN_BRAIN, episodes=30, rng=0
     )
@@ -208,7 +210,7 @@ def test_a_users_world_gets_controls_monitors_and_a_picture(own_code):
     client.use("Your turn")
     for _ in range(6):
         client.use("→ right")
-    assert "You earned 45. The agent earns 45." in client.text
+    assert "You earned 45. In 20 games, ExpectedSarsa earns 45 on average." in client.settle().text
 
     assert "ZeroDivisionError" in client.use("Brittle").ask("advance", cycles=1).notice
     assert client.use("Corridor").monitors["Episode"] == "1"
@@ -233,15 +235,11 @@ def test_a_worlds_own_map_can_be_edited_left_and_chosen_again(own_code):
 
 
 def test_a_users_brain_gets_only_the_controls_and_worlds_that_it_can_use(own_code):
-    client = Client("world=grid&brain=ExpectedSarsa")
-    learning = [one["label"] for one in client.parts["settings"]["RL"]]
-    assert learning == [
-        "Learning Rate (α)",
-        "Discount Factor (γ)",
-        "Initial Epsilon (ε)",
-        "Epsilon Decay",
-    ]
-    assert "ExpectedSarsa" not in offered.brains_for(offered.worlds()["commons"])
+    learning = [one["label"] for one in Client("world=grid&brain=Dreamer").parts["settings"]["RL"]]
+    assert learning == ["Discount Factor (γ)", "Initial Epsilon (ε)"]
+    assert "Dreamer" not in offered.brains_for(offered.worlds()["commons"])
+    keeps_them_all = Client("world=grid&brain=ExpectedSarsa").controls
+    assert {"Epsilon Decay", "This brain may not use all of these."} < keeps_them_all.keys()
 
 
 def test_the_command_reports_a_wrong_world_at_once(forager, own_code):
@@ -253,8 +251,8 @@ def test_the_command_reports_a_wrong_world_at_once(forager, own_code):
 def test_a_link_for_a_class_has_the_machines_address(listening, host, monkeypatch):
     socket = SimpleNamespace(laddr=SimpleNamespace(ip=listening), status=psutil.CONN_LISTEN)
     monkeypatch.setattr(psutil.Process, "net_connections", lambda *_: [socket])
-    monkeypatch.setattr(sharing, "_network_addresses", lambda: ["192.0.2.7"])
-    assert sharing.public_host.__wrapped__() == host
+    monkeypatch.setattr(classroom, "_network_addresses", lambda: ["192.0.2.7"])
+    assert classroom.public_address.__wrapped__() == host
 
 
 def test_telemetry_is_off():

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from forager_abm import ArenaModel, GridModel, PatchModel
+from forager_abm.ui.hosts.notebook import ModelDriver
 from forager_abm.ui.visit import Visit
 from tests.helpers import stepped, trained
 from tests.ui.app_client import Client
@@ -92,7 +93,8 @@ def test_pins_are_named_from_their_own_runs():
     client.use("Learning Rate (α)", 0.5).ask("reset").until_stopped("episode")
     client.use("Discount Factor (γ)", 0.8)
     names = list(client.legend())[1:]
-    assert names == ["q-learning, α 0.1, γ 0.95", "q-learning, α 0.5, γ 0.95→0.8 (this run)"]
+    now = "q-learning, α 0.5, γ 0.95→0.8 after episode 1 (this run)"
+    assert names == ["q-learning, α 0.1, γ 0.95", now]
 
 
 def test_an_edit_keeps_the_scale_and_the_old_episodes_optimum():
@@ -107,7 +109,8 @@ def test_tied_actions_each_get_an_arrow_and_tags_do_not_overlap():
     under = client.use("Policy arrows", True).parts["ground"]["under"]
     assert [mark["points"][1] for mark in under[1:]] == [[0.76, 0.5], [0.5, 0.76], [0.24, 0.5]]
 
-    client.use("Map", "cliff").until_stopped("finish").ask("point", points=[(0.5, 3.5)])
+    client = Client("seed=0&map=cliff").use("Overlays")
+    client.until_stopped("finish").ask("point", points=[(0.5, 3.5)])
     over = client.parts["ground"]["over"]
     assert "→ -113" in [mark.get("text") for mark in over]
     boxes = np.array([mark["points"] for mark in over[1::2]])
@@ -130,10 +133,10 @@ def test_editing():
 
 
 def test_an_upload_leaves_the_last_maps_settings_behind():
-    client = Client("seed=0&map=cliff&foragers=3&ties=random").use("Edit map")
+    client = Client("seed=0&map=cliff&ties=random").use("Edit map")
     assert "unknown letter '<'" in client.upload("Upload map", b"S<b>\n").notice
     client.upload("Upload map", "\ufeffs;.;#\r\n.;.;f\r\n".encode())
-    assert "Food reward" in client.notice and "Foragers" in client.notice
+    assert "Food reward" in client.notice and "Ties" not in client.notice
     expected = trained(GridModel(map="S.#\n..F\n", ties="random", rng=0)).history
     assert client.until_stopped("finish").history().equals(expected)
 
@@ -142,7 +145,7 @@ def test_your_turn_keeps_the_final_score_and_forgets_it_with_the_map():
     client = Client().until_stopped("finish").use("Your turn")
     for key in ["→ right"] * 9 + ["↓ down"] * 11:
         client.use(key)
-    assert "You earned 83. The agent earns 83." in client.text
+    assert "You earned 83. In 20 games, q-learning earns 83 on average." in client.settle().text
     assert (client.monitors["Step"], client.monitors["Your Best"]) == ("18", "83")
     assert client.use("Play again").monitors["Current Reward"] == "0"
     assert client.use("Map", "pirate").monitors["Your Best"] == "–"
@@ -186,7 +189,7 @@ def test_beliefs_follow_the_truth_better_than_cues():
 
 def test_a_notebooks_board_drives_that_very_model():
     model = stepped(GridModel(rng=0, episodes=5), 3)
-    visit = Visit(model)
+    visit = Visit(driver=ModelDriver(model))
     assert visit.answer({"do": "advance", "cycles": 1})["frames"][0]["monitors"]["Step"] == "4"
     while not visit.answer({"do": "finish"})["stop"]:
         pass

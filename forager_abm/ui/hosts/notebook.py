@@ -8,10 +8,29 @@ import pydantic_core
 import traitlets
 
 from forager_abm.models.model import ForagerModel
+from forager_abm.ui.driving import Driver
 from forager_abm.ui.visit import Visit
 
 WEB = Path(__file__).parents[1] / "web"
 FILES = {file.name: file.read_text("utf-8") for file in (*WEB.glob("*.js"), WEB / "board.html")}
+
+
+class ModelDriver(Driver):
+    """Moves a run on through its Mesa model, so that whatever a user added to that runs too."""
+
+    def __init__(self, model: ForagerModel) -> None:
+        super().__init__(model.run)
+        self.model = model
+
+    @property
+    def steps(self) -> int:
+        return self.model.steps
+
+    def step(self) -> None:
+        self.model.step()
+
+    def hurry(self, episodes: int | None, cycles: int) -> None:
+        self.model.fast_forward(episodes, cycles)
 
 
 class Board(anywidget.AnyWidget):
@@ -21,7 +40,7 @@ class Board(anywidget.AnyWidget):
 
     def __init__(self, model: ForagerModel) -> None:
         super().__init__()
-        self._visit = Visit(model)
+        self._visit = Visit(driver=ModelDriver(model))
         self.on_msg(self._answer)
 
     def _answer(self, _widget: Any, request: Any, _buffers: Any) -> None:
@@ -30,8 +49,3 @@ class Board(anywidget.AnyWidget):
 
     def __repr__(self) -> str:
         return "Board()"
-
-
-def show(model: ForagerModel) -> Board:
-    """A live board for a notebook. Its buttons drive this very model."""
-    return Board(model)

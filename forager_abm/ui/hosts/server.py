@@ -21,8 +21,9 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
+from forager_abm.ui.hosts.classroom import Classroom
 from forager_abm.ui.messages import Forgotten, Reply, Request, Waiting
-from forager_abm.ui.visit import Visit
+from forager_abm.ui.visit import Visit, fault_notice
 
 WEB = Path(__file__).parents[1] / "web"
 MOST_VISITS = 200
@@ -70,6 +71,7 @@ class Compilations(event.Listener):
 class Server:
     def __init__(self) -> None:
         self.tabs: dict[str, Tab] = {}
+        self.host = Classroom()
         self.compilations = Compilations()
         event.register("numba:compile", self.compilations)
         routes = [Route("/ask", self.ask, methods=["POST"]), Mount("/web", Scripts(directory=WEB))]
@@ -86,7 +88,7 @@ class Server:
                 return JSONResponse(Forgotten(forgotten=True))
             if not self._make_room():
                 return _refusal(f"The app is full, with {MOST_VISITS} visitors. Reload soon.", 503)
-            self.tabs[token] = Tab(Visit())
+            self.tabs[token] = Tab(Visit(self.host))
         tab = self.tabs[token]
         tab.seen = time.monotonic()
 
@@ -100,7 +102,7 @@ class Server:
             return self._waiting()
         if error := answer.exception():
             logging.getLogger(__name__).error("a request failed", exc_info=error)
-            return _refusal(f"The server has a fault: {error!r}", 500)
+            return _refusal(fault_notice(error), 500)
         return Response(answer.result(), 200, {"Content-Encoding": "gzip"}, "application/json")
 
     def _waiting(self) -> Response:
@@ -119,7 +121,7 @@ class Server:
 class Scripts(StaticFiles):
     async def get_response(self, path: str, scope: dict) -> Response:  # type: ignore[override]
         response = await super().get_response(path, scope)
-        response.headers["Cache-Control"] = "no-cache"  # so an edit or an upgrade takes effect
+        response.headers["Cache-WidgetSpec"] = "no-cache"  # so an edit or an upgrade takes effect
         if path.endswith(".js"):  # Windows may call it text/plain, which no browser will import
             response.headers["Content-Type"] = "text/javascript; charset=utf-8"
         return response

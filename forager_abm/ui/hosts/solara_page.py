@@ -8,10 +8,9 @@ import solara
 import solara.checks
 from solara.server import settings, starlette
 
-from forager_abm.models.model import NoEffectWarning
 from forager_abm.params.composing import CheckpointWarning
-from forager_abm.ui.background import warm_up
 from forager_abm.ui.choices import check_offers
+from forager_abm.ui.hosts.background import warm_up
 from forager_abm.ui.hosts.server import Server
 
 
@@ -34,7 +33,6 @@ def _set_up_server() -> None:
     settings.kernel.cull_timeout = "1m"  # a visitor's work is not in Solara's kernel
     warnings.filterwarnings("ignore", "Cookies with samesite")  # plain HTTP gets what we want
     warnings.filterwarnings("ignore", category=CheckpointWarning)  # the page says it instead
-    warnings.filterwarnings("ignore", category=NoEffectWarning)  # the page hides that control
     sys.setswitchinterval(0.002)  # a busy visitor's thread lets the others in sooner
 
     check_offers()  # a mistake in a user's file stops the server now

@@ -2,97 +2,37 @@
 
 import math
 import time
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from forager_abm.ui import limits, widgets
-from forager_abm.ui.band import SEEDS, Band
-from forager_abm.ui.charts import BLUE, GREEN, floor_of, number, series, short, smoothed
+from forager_abm.ui import widgets
+from forager_abm.ui.charts import BLUE, GREEN, number, scaled, series, short, smoothed
 from forager_abm.ui.driving import in_slices
 from forager_abm.ui.messages import Chart, Series
-from forager_abm.ui.panels.panel import Panel, Rows
-from forager_abm.ui.session import Session, Stage
-from forager_abm.usercode.loading import label_of
-
-if TYPE_CHECKING:
-    from forager_abm.ui.world_page import WorldPage
+from forager_abm.ui.panels.panel import Rows, TabPanel
+from forager_abm.ui.pins import SEEDS, Band, Pin, labels_of
+from forager_abm.ui.session import Session
+from forager_abm.ui.workspace import Workspace
 
 COLOURS = ("#d55e00", "#0072b2", "#cc79a7", "#8a7b00")
 MOST_POINTS = 500
-SYMBOLS = {"alpha": "α", "gamma": "γ", "epsilon": "ε", "trace_decay": "λ", "agent": ""}
-
-
-@dataclass
-class Pin:
-    place: str
-    settings: dict[str, str]  # as they were in its own run
-    stages: list[Stage]
-    curves: dict[str, np.ndarray]
-    colour: str = BLUE
-    band: Band | None = None
-    drawn: dict[tuple[str, int], list[np.ndarray]] = field(default_factory=dict)
-
-
-def pin_of(session: Session) -> Pin:
-    driver, view = session.driver, session.view
-    params, first = driver.params, session.stages[0].params
-    settings = {"brain": "+".join(dict.fromkeys(map(label_of, params.brain)))}
-    if agent := params.checkpoint:
-        namesakes = session.options.setdefault(("agents", agent.name), [])
-        namesakes += [agent] * (agent not in namesakes)
-        rank = namesakes.index(agent)
-        settings["agent"] = f"{agent} {rank + 1}" if rank else str(agent)
-    unused = params.unused().keys() | {"episodes"}
-    for name in (name for name in limits.settable(type(params)) if name not in unused):
-        values = dict.fromkeys(getattr(one, name) for one in (first, params))
-        settings[name] = "→".join(f"{one:g}" if type(one) is float else str(one) for one in values)
-    settings["seed"] = str(driver.model.seed)
-    curves = {column: view.curve(column) for column in view.columns().values()}
-    return Pin(view.place(), settings, session.stages.copy(), curves)
-
-
-def names_of(pins: list[Pin]) -> list[str]:
-    """Each one's brain, and the settings in which they differ."""
-    everything = dict.fromkeys(name for pin in pins for name in pin.settings if name != "brain")
-    differing = [
-        name
-        for name in everything
-        if len(values := {pin.settings[name] for pin in pins if name in pin.settings}) > 1
-        or "→" in values.pop()
-    ]
-    return [
-        ", ".join(
-            [pin.settings["brain"]]
-            + [
-                f"{SYMBOLS.get(name, name)} {pin.settings[name]}".strip()
-                for name in differing
-                if name in pin.settings
-            ]
-        )
-        for pin in pins
-    ]
 
 
 def chosen_column(session: Session) -> tuple[str, str]:
     columns = session.view.columns()
-    title = session.options.get(("chart", session.view.place()), next(iter(columns)))
+    title = session.options.get(_chart_option(session), next(iter(columns)))
     return title, columns[title]
+
+
+def _chart_option(session: Session) -> tuple[str, str]:
+    return "chart", session.view.place(session.stages[0].params)
 
 
 def run_chart(session: Session) -> Chart:
     title, column = chosen_column(session)
     values, episodes = session.view.curve(column), session.driver.params.episodes
     drawn = [*_optimum(session, column, episodes), series("", values, BLUE, "thin")]
-    floor = floor_of(values) if column == "reward" else 0 if column == "steps" else None
-    return {
-        "title": title,
-        "series": drawn,
-        "x_end": episodes,
-        "y_range": (floor, None),
-        "height": 1.7,
-    }
+    return scaled({"title": title, "series": drawn, "x_end": episodes, "height": 1.7}, column, 0.03)
 
 
 def _optimum(session: Session, column: str, end: int) -> list[Series]:
@@ -110,28 +50,39 @@ def _optimum(session: Session, column: str, end: int) -> list[Series]:
     return [series(name, y, GREEN, "dashed", x=x)] if not np.isnan(y).all() else []
 
 
-class Compare(Panel):
+class Compare(TabPanel):
     title = "Compare"
     in_notebook = False
 
-    def __init__(self, page: WorldPage) -> None:
+    def __init__(self, page: Workspace) -> None:
         super().__init__(page)
         self.pins: list[Pin] = []
+        self._latest: tuple[object, Pin] | None = None
+
+    def _now(self) -> Pin:
+        """The run on show as a pin."""
+        session = self.session
+        moment = id(session.stages[-1]), session, session.driver.episodes
+        if not self._latest or self._latest[0] != moment:
+            self._latest = moment, Pin(session)
+        return self._latest[1]
 
     def _here(self) -> list[Pin]:
-        place = self.session.view.place()
-        return [pin for pin in self.pins if pin.place == place]
+        return [pin for pin in self.pins if pin.place == self._now().place]
+
+    def _same(self) -> Pin | None:
+        return next((pin for pin in self.pins if pin.is_same_run(self._now())), None)
 
     def rows(self) -> Rows:
         session = self.session
         title, _ = chosen_column(session)
 
         def chart(chosen: str) -> None:
-            session.options["chart", session.view.place()] = chosen
+            session.options[_chart_option(session)] = chosen
 
         return [
             [
-                widgets.button("Pin this run", self._pin_this_run),
+                widgets.button("Pin this run", self._pin),
                 widgets.button(f"Run {SEEDS} seeds", self._run_seeds),
                 widgets.button("Clear", self.pins.clear, disabled=not self.pins),
             ],
@@ -143,27 +94,19 @@ class Compare(Panel):
         bands = [pin.band for pin in self.pins if pin.band]
         if not all(band.is_done for band in bands):
             return f"Run {sum(band.seeds_done for band in bands)} of {SEEDS * len(bands)}…"
+        if self.session.stages[-1].episode == self.session.driver.params.episodes:
+            return "The run had ended before your last change. Press Reset to run with it."
         if hidden := len(self.pins) - len(self._here()):
             return f"Hidden, as the map differs: {hidden} pinned."
-        return (
-            "Change something, and run again."
-            if self.pins
-            else "Pin a run, to set the next beside it."
-        )
-
-    def _pin_this_run(self) -> str | None:
-        if not self.session.driver.episodes:
-            raise ValueError("there is nothing to pin until an episode has ended")
-        return self._pin()
+        if self.pins:
+            return "Change something, and run again."
+        return "Pin a run, to set the next beside it."
 
     def _pin(self) -> str | None:
-        pin = pin_of(self.session)
-        same = next((one for one in self._here() if one.settings == pin.settings), None)
-        if same:
-            if self.session.driver.episodes >= max(map(len, same.curves.values())):
-                same.curves, same.stages = pin.curves, pin.stages
+        if self._same():
             return None
         dropped = self.pins.pop(0) if len(self.pins) == len(COLOURS) else None
+        pin = Pin(self.session)
         pin.colour = next(one for one in COLOURS if all(one != other.colour for other in self.pins))
         self.pins.append(pin)
         return f"The chart holds {len(COLOURS)} runs, so the oldest has gone." if dropped else None
@@ -171,47 +114,43 @@ class Compare(Panel):
     def _run_seeds(self) -> str | None:
         notice = self._pin()
         for pin in self._here():
-            if (
-                not pin.band
-                or pin.band.stages[-1].params.episodes != pin.stages[-1].params.episodes
-            ):
-                pin.band, pin.drawn = (
-                    Band(pin.stages, int(pin.settings["seed"]), self.session.view),
-                    {},
-                )
+            pin.band = pin.band or Band(pin, self.session.view)
         return notice
 
     def work(self, deadline: float) -> bool:
-        pin = next((pin for pin in self.pins if pin.band and not pin.band.is_done), None)
-        if pin and pin.band and time.perf_counter() < deadline:
-            band, pin.band = pin.band, None  # and so it stays, if a user's code raises
-            in_slices(band.work, deadline)
-            pin.band = band
-        return pin is not None
+        if same := self._same():
+            same.follow(self._now())
+        has_time = time.perf_counter() < deadline
+        for pin in self.pins:
+            if pin is not same and pin.episodes_done < pin.episodes:
+                if has_time:
+                    pin.complete(deadline)
+                return True
+            if (band := pin.band) and not band.is_done:
+                if has_time:
+                    pin.band = None  # and so it stays, if a user's code raises
+                    in_slices(band.work, deadline)
+                    pin.band = band
+                return True
+        return False
 
     def charts(self, charts: list[Chart]) -> list[Chart]:
         if not (pins := self._here()):
             return charts
-        now, (_, column) = pin_of(self.session), chosen_column(self.session)
-        same = next((pin for pin in pins if pin.settings == now.settings), None)
+        now, same, (_, column) = self._now(), self._same(), chosen_column(self.session)
         shown = pins if same else [*pins, now]
-        end = max(pin.stages[-1].params.episodes for pin in [*pins, now])
+        end = max(pin.episodes for pin in [*pins, now])
         window = max(1, end // 25)
         drawn = _optimum(self.session, column, end)
-        for pin, name in zip(shown, names_of(shown), strict=True):
-            drawn.append(_curve(pin, f"{name} (this run)" if pin is now else name, column, window))
-        if same and (_has_band(same) or len(now.curves[column]) != len(same.curves[column])):
+        for pin, label in zip(shown, labels_of(shown), strict=True):
+            drawn.append(_curve(pin, label + " (this run)" * (pin is now), column, window))
+        if same and (_has_band(same) or now.episodes_done != same.episodes_done):
             drawn.append(series("", smoothed(now.curves[column], window), same.colour, "thin"))
         notes = [f"Smoothed over {window} episodes."] * (window > 1)
         notes += [f"Bands: the middle 90% of {SEEDS} seeds."] * any(map(_has_band, pins))
-        lows = np.concatenate(
-            [one.get("low", one["y"]) for one in drawn if one["kind"] != "dashed"]
-        )
-        changes: Chart = {"title": charts[0]["title"], "series": drawn, "note": " ".join(notes)}
-        changes["x_end"], changes["x_name"], changes["height"] = end, "Episode", 1.5
-        if column == "reward":
-            changes["y_range"] = floor_of(lows, 0.1), None
-        return [charts[0] | changes, *charts[1:] * self.session.view.charts_follow_steps]
+        chart: Chart = {"title": charts[0]["title"], "series": drawn, "note": " ".join(notes)}
+        chart["x_end"], chart["x_name"], chart["height"] = end, "Episode", 1.5
+        return [scaled(chart, column, 0.1), *charts[1:] * self.session.view.charts_follow_steps]
 
 
 def _has_band(pin: Pin) -> bool:
@@ -220,17 +159,15 @@ def _has_band(pin: Pin) -> bool:
 
 def _curve(pin: Pin, name: str, column: str, window: int) -> Series:
     """A band is named with the mean of its last tenth, which a sweep calls final."""
-    runs = pin.band.curves[column] if pin.band and pin.band.is_done else pin.curves[column][None]
+    band, colour = pin.band if _has_band(pin) else None, pin.colour or BLUE
+    runs = band.curves[column] if band else pin.curves[column][None]
     count = runs.shape[1]
     x = np.unique(np.linspace(1, count, MOST_POINTS if count else 0).round()).astype(int)
-    if len(runs) == 1:
-        return series(name, smoothed(runs[0], window)[x - 1], pin.colour, x=x)
-    if (column, window) not in pin.drawn:
+    if not band:
+        return series(name, smoothed(runs[0], window)[x - 1], colour, x=x)
+    if (column, window) not in band.drawn:
         curves = smoothed(runs, window)[:, x - 1]
-        pin.drawn[column, window] = [
-            curves.mean(axis=0),
-            *np.quantile(curves, [0.05, 0.95], axis=0),
-        ]
-    mean, low, high = pin.drawn[column, window]
+        band.drawn[column, window] = [curves.mean(0), *np.quantile(curves, [0.05, 0.95], axis=0)]
+    mean, low, high = band.drawn[column, window]
     final = short(float(runs[:, -math.ceil(count / 10) :].mean()))
-    return series(f"{name} ends at {final}", mean, pin.colour, "band", x=x, low=low, high=high)
+    return series(f"{name} ends at {final}", mean, colour, "band", x=x, low=low, high=high)

@@ -10,12 +10,14 @@ from forager_abm.core.picture import DIRECTIONS, INK, Cells, floor_cells
 from forager_abm.solver.optimum import lone_solution
 from forager_abm.solver.value_iteration import NoOptimumError
 from forager_abm.ui import marks, widgets
-from forager_abm.ui.charts import GREEN, short
-from forager_abm.ui.messages import Ground, Key, Mark, Point
-from forager_abm.ui.panels.panel import Panel, Rows
+from forager_abm.ui.charts import short
+from forager_abm.ui.messages import GroundLayers, Key, Mark, Point
+from forager_abm.ui.panels.panel import Rows, TabPanel
 from forager_abm.ui.view import ARROWS
 
 SHADES = 32
+PALE = 0.45  # of the full colour
+PATH = "#7fe0a0"
 NEGATIVE = (235, 130, 60)
 
 
@@ -33,7 +35,7 @@ SHADINGS = {
 }
 
 
-class Overlays(Panel):
+class Overlays(TabPanel):
     title = "Overlays"
     pointer = "hover"
     chosen_shading: str | None = "Heatmap"
@@ -116,41 +118,43 @@ class Overlays(Panel):
         except NoOptimumError as error:
             return str(error)
 
-    def draw(self, ground: Ground, legend: list[Key]) -> None:
+    def draw(self, ground: GroundLayers, legend: list[Key]) -> None:
         if not (cells := self.session.view.state_cells()):
             return
         width, q = cells.codes.shape[1], self._array("q")
         states = floor_cells(cells, 0 if q is None else len(q))
-        is_dark = self._paint(ground, legend, cells, states)
+        self._paint(ground, legend, cells, states)
         if self.path and not isinstance(path := self._path(), str):
             places = [
                 one if isinstance(one, tuple) else (one % width, one // width) for one in path
             ]
             middles = [(x + 0.5, y + 0.5) for x, y in places]
-            ground["under"].append(marks.line(middles, outline=f"{GREEN}80", width=0.4))
+            ground["under"].append(marks.line(middles, outline=PATH, width=0.4))
+            legend.append(marks.key("optimal path", PATH))
         if q is None:
             return
         actions = self.session.driver.world.actions
         visits = self._array("visits") if self.shading == "Visit counts" else None
         if self.arrows or visits is not None:
-            for state, dark in zip(states.tolist(), is_dark, strict=True):
-                x, y, ink = state % width + 0.5, state // width + 0.5, "white" if dark else INK
+            for state in states.tolist():
+                x, y = state % width + 0.5, state // width + 0.5
                 if self.arrows and q[state].any():
-                    ground["under"] += _arrows(x, y, q[state], actions, ink)
-                if visits is not None and (count := visits[state].sum()):
-                    ground["under"].append(
-                        marks.label(x, y + 0.36 * self.arrows, str(count), 0.26, ink)
+                    ground["under"] += _arrows(
+                        x, y - 0.14 * (visits is not None), q[state], actions
                     )
+                if visits is not None and (count := visits[state].sum()):
+                    words = str(count) if count < 1000 else f"{count / 1000:.{count < 9950:d}f}k"
+                    ground["under"].append(marks.label(x, y + 0.33 * self.arrows, words, 0.28))
         if (pointed := self._pointed_state(cells)) is not None:
             ground["over"] += _tags(pointed, q[pointed], actions, cells)
 
     def _paint(
-        self, ground: Ground, legend: list[Key], cells: Cells, states: np.ndarray
-    ) -> list[bool]:
-        """Shade these states. Says for each whether it is now too dark for black ink."""
+        self, ground: GroundLayers, legend: list[Key], cells: Cells, states: np.ndarray
+    ) -> None:
+        """Shade these states: palely, if there is anything to read on top."""
         shading = SHADINGS.get(self.shading or "")
         if not shading or (array := self._array(shading.array)) is None:
-            return [False] * len(states)
+            return
         values = np.nan_to_num(shading.combine(array[states], axis=1))
         low, high = values.min(initial=0), values.max(initial=0)
         if shading.array == "q" and (full := self.session.view.full_value()):
@@ -162,23 +166,24 @@ class Overlays(Panel):
             shares = np.sqrt(shares) if shading.array == "visits" else shares
             return SHADES + np.rint(SHADES * shares).astype(int)
 
-        palette, colours = _palette(shading.colour), np.array(cells.palette, object)[cells.codes]
+        is_under_ink = self.arrows or self.path or shading.array == "visits"
+        palette = _palette(shading.colour, PALE if is_under_ink else 1)
+        colours = marks.colours_of(cells)
         shades = levels(values)
         colours.flat[states[shades != SHADES]] = palette[shades[shades != SHADES]]
         ground["under"][0] = marks.cells(colours.tolist())
         scale = palette[levels(np.linspace(low, high, 17))].tolist()
         legend.append({"name": shading.legend, "colours": scale, "ends": (short(low), short(high))})
-        return (shades > 1.5 * SHADES).tolist()
 
 
 @cache
-def _palette(positive: tuple[int, int, int]) -> np.ndarray:
+def _palette(positive: tuple[int, int, int], strength: float) -> np.ndarray:
     shares = np.linspace(-1, 1, 2 * SHADES + 1)[:, None]
-    channels = 255 + (np.where(shares < 0, NEGATIVE, positive) - 255) * abs(shares)
+    channels = 255 + (np.where(shares < 0, NEGATIVE, positive) - 255) * abs(shares) * strength
     return np.array([f"#{bytes(map(round, colour)).hex()}" for colour in channels], object)
 
 
-def _arrows(x: float, y: float, values: np.ndarray, actions: list[str], ink: str) -> list[Mark]:
+def _arrows(x: float, y: float, values: np.ndarray, actions: list[str]) -> list[Mark]:
     """One for each best action."""
     most = values.max()
     best = [
@@ -190,7 +195,7 @@ def _arrows(x: float, y: float, values: np.ndarray, actions: list[str], ink: str
     return [
         marks.line(
             [(x - tail * dx, y - tail * dy), (x + 0.26 * dx, y + 0.26 * dy)],
-            outline=ink,
+            outline=INK,
             width=0.045,
             arrow=True,
         )

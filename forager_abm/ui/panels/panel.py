@@ -1,24 +1,24 @@
 """What a tab under the picture can do. It needs only a title and its rows."""
 
-from typing import TYPE_CHECKING, Literal
+from itertools import chain, repeat
+from typing import Any, Literal
 
-from forager_abm.ui.messages import Chart, Frame, Ground, Key, Point
+from forager_abm.ui import widgets
+from forager_abm.ui.messages import Chart, Frame, GroundLayers, Key, Point
 from forager_abm.ui.session import Session
 from forager_abm.ui.view import View
-from forager_abm.ui.widgets import Outcome, Widget
-
-if TYPE_CHECKING:
-    from forager_abm.ui.world_page import WorldPage
+from forager_abm.ui.widgets import Feedback, Widget
+from forager_abm.ui.workspace import Workspace
 
 type Rows = list[list[Widget]]
 
 
-class Panel:
+class TabPanel:
     title: str
     pointer: Literal["", "hover", "draw"] = ""  # what `point` is told of
     in_notebook = True
 
-    def __init__(self, page: WorldPage) -> None:
+    def __init__(self, page: Workspace) -> None:
         self.page = page
 
     @property
@@ -27,7 +27,7 @@ class Panel:
 
     @property
     def is_open(self) -> bool:
-        return self.page.panel is self
+        return self.page.tab == self.title
 
     def is_offered(self) -> bool:
         return True
@@ -43,19 +43,20 @@ class Panel:
     def frame(self) -> Frame:
         return self.view().frame()
 
-    def point(self, points: list[Point], lifted: bool) -> Outcome:
+    def point(self, points: list[Point], lifted: bool) -> Feedback:
         """The pointer is over the picture, or is drawing on it."""
+
+    def reset(self) -> None:
+        """Reset was pressed."""
+        self.page.begin(self.session.choices)
 
     # Asked of every panel.
 
-    def draw(self, ground: Ground, legend: list[Key]) -> None:
+    def draw(self, ground: GroundLayers, legend: list[Key]) -> None:
         """Add to the picture."""
 
     def charts(self, charts: list[Chart]) -> list[Chart]:
         return charts
-
-    def before_change(self) -> None:
-        """A setting is about to change."""
 
     def work(self, deadline: float) -> bool:
         """Go on with something slow until then. Says whether more is left."""
@@ -67,3 +68,12 @@ class Panel:
 
     def close(self) -> None:
         """The visitor has gone."""
+
+
+class LastMove(TabPanel):
+    title = "Last move"
+
+    def rows(self) -> Rows:
+        styles: Any = chain(("strong", "soft"), repeat(""))
+        lines = zip(self.session.last_move(), styles, strict=False)
+        return [[widgets.text(line, style)] for line, style in lines]

@@ -1,107 +1,171 @@
-"""The visitor plays, in a world of their own, against a test of the agent in the same one."""
+"""The visitor plays, in a world of their own, against the agent's mean score in such games."""
 
+import time
 from contextlib import suppress
+from dataclasses import dataclass, field
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from forager_abm.core.contract import Observation, is_continuous
-from forager_abm.engine.testing import run_tests
-from forager_abm.models.model import ForagerModel
+import numpy as np
+
+from forager_abm.core.contract import Observation
+from forager_abm.params.composing import params_class, run_params
+from forager_abm.params.runs import RunParams
 from forager_abm.ui import widgets
 from forager_abm.ui.charts import number
-from forager_abm.ui.driving import Driver, understudy
+from forager_abm.ui.driving import Driver, Measurement, in_slices, new_game
 from forager_abm.ui.messages import Frame
-from forager_abm.ui.panels.panel import Panel, Rows
+from forager_abm.ui.panels.panel import Rows, TabPanel
 from forager_abm.ui.view import View
+from forager_abm.ui.workspace import Workspace
+from forager_abm.usercode.loading import label_of
 
-if TYPE_CHECKING:
-    from forager_abm.ui.world_page import WorldPage
+RIVAL_GAMES = 20
 
 
 class Keyboard:
     """The visitor as a brain."""
 
     def __init__(self) -> None:
-        self.action = 0
+        self.action: Any = 0
 
-    def act(self, observation: Observation) -> int:
+    def act(self, observation: Observation) -> Any:
         return self.action
 
 
-class YourTurn(Panel):
-    title = "Your turn"
-
-    def __init__(self, page: WorldPage) -> None:
-        super().__init__(page)
-        self.scores: dict[str, list[float]] = {}  # for each task that has been played
-        self._game: tuple[str, View] | None = None
-        self._rival: tuple[Any, str] = (None, "")
-
-    def is_offered(self) -> bool:
-        return not is_continuous(self.session.driver.world)
-
-    def _task(self) -> dict[str, Any]:
-        return self.session.driver.params.task() | self.session.view.game
-
-    def view(self) -> View:
-        """A game lasts until the task changes, or the visitor asks for another."""
-        task, session = self._task(), self.session
-        name = " ".join(map(str, task.values()))
-        if not self._game or self._game[0] != name:
-            seed = session.driver.model.seed + len(self.scores.setdefault(name, []))
-            world = type(session.driver.world)
-            model = ForagerModel(
-                world=world, brain=Keyboard, foragers=1, episodes=1, rng=seed, **task
-            )
-            self._game = name, type(session.view)(Driver(model), session.options, is_yours=True)
-        return self._game[1]
+@dataclass
+class Game:
+    task: str
+    view: View
+    had_help: bool = False  # it has shown what the agent cannot see
 
     @property
-    def _scores(self) -> list[float]:
-        return self.scores[self._game[0]] if self._game else []
+    def is_over(self) -> bool:
+        return self.view.driver.is_over or bool(self.view.driver.terminated[0])
+
+    @property
+    def score(self) -> float:
+        return float(self.view.driver.rewards[0])
+
+
+@dataclass
+class Scores:
+    """The visitor's, in one task."""
+
+    begun: int = 0
+    finished: int = 0
+    unaided: list[float] = field(default_factory=list)
+
+
+class YourTurn(TabPanel):
+    title = "Your turn"
+
+    def __init__(self, page: Workspace) -> None:
+        super().__init__(page)
+        self.scores: dict[str, Scores] = {}
+        self._game: Game | None = None
+        self._rival: tuple[object, Measurement | None] = None, None
+
+    def _params(self, brain: Any, /, **given: Any) -> RunParams:
+        """A game, with this brain for forager 0. Any others move at random."""
+        params, view = self.session.driver.params, self.session.view
+        usual_company = type(params).model_fields["foragers"].default
+        task = params.task() | {"foragers": usual_company} | view.game
+        brains = [brain, *["random"] * (task["foragers"] - 1)]
+        return run_params(params.world_class, **given | task | {"brain": brains, "episodes": 1})
+
+    @property
+    def game(self) -> Game:
+        """A game lasts until the task changes, or the visitor asks for another."""
+        session = self.session
+        task = " ".join(map(str, (session.driver.params.task() | session.view.game).values()))
+        if not self._game or self._game.task != task:
+            scores = self.scores.setdefault(task, Scores())
+            run = new_game(self._params(Keyboard), session.driver.run.seed + scores.begun)
+            self._game = Game(task, type(session.view)(Driver(run), session.options, is_yours=True))
+            scores.begun += 1
+        return self._game
+
+    def view(self) -> View:
+        return self.game.view
+
+    def reset(self) -> None:
+        self._game = None
 
     def frame(self) -> Frame:
-        frame = self.view().frame()
+        game = self.game
+        game.had_help |= game.view.reveals_secrets() and not game.is_over
+        frame, scores = game.view.frame(), self.scores[game.task]
         frame["monitors"] |= {
-            "Episode": str(len(self._scores)),
-            "Your Best": number(max(self._scores)) if self._scores else "–",
-            "Agent's Score": self._rival_score(),
+            "Episode": str(scores.finished),
+            "Current Reward": number(game.score),
+            "Your Best": number(max(scores.unaided)) if scores.unaided else "–",
+            "Agent's Mean": self._rival_score(),
         }
         return frame
 
     def rows(self) -> Rows:
-        view = self.view()
-        is_over, reward = view.driver.is_over, number(view.driver.rewards[0])
+        game = self.game
         pad = [
             widgets.button(
-                label, partial(self._act, action), style="pad", key=key, disabled=is_over
+                label, partial(self._act, action), style="pad", key=key, disabled=game.is_over
             )
-            for action, (label, key) in enumerate(view.keys())
+            for label, key, action in game.view.moves()
         ]
-        if not is_over:
-            return [pad, [widgets.text(f"Press these, or their keys. {view.rules}", "soft")]]
-        result = f"You earned {reward}. The agent earns {self._rival_score()}."
-        again = widgets.button("Play again", self._begin_again, key="Enter")
-        return [pad, [widgets.text(result, "strong"), again]]
+        aided = " You saw the true state, so this game does not count as your best." * game.had_help
+        if not game.is_over:
+            company = " The others move at random." * (game.view.driver.params.foragers > 1)
+            score = widgets.text(f"Your score: {number(game.score)}", "strong")
+            return [pad, [score], [widgets.text(game.view.rules() + company + aided, "small")]]
+        result = f"You earned {number(game.score)}."
+        if (rival := self._measurement()) and rival.is_done and rival.rewards:
+            params = rival.run.params
+            name = params.checkpoint or label_of(params.brain[0])
+            result += f" In {RIVAL_GAMES} games, {name} earns {self._rival_score()} on average."
+        again = widgets.button("Play again", self.reset, key="Enter")
+        return [pad, [widgets.text(result, "strong"), again, widgets.text(aided.strip(), "small")]]
 
-    def _act(self, action: int) -> None:
-        view = self.view()
-        view.driver.brain(0).action = action
-        view.step()
-        if view.driver.is_over:
-            self._scores.append(float(view.driver.rewards[0]))
+    def _act(self, action: Any) -> None:
+        game = self.game
+        game.view.driver.brain(0).action = action
+        game.view.step()
+        if game.is_over:
+            scores = self.scores[game.task]
+            scores.finished += 1
+            scores.unaided += [game.score] * (not game.had_help)
 
-    def _begin_again(self) -> None:
-        self._game = None
+    # The rival.
+
+    def _measurement(self) -> Measurement | None:
+        agent = self.session.driver
+        learnt = agent.steps - agent.test_steps if agent.learns else 0
+        if self._rival[0] != (moment := (self.session.stages[-1].params, agent, learnt)):
+            self._rival = moment, None
+            with suppress(ValueError):  # a user's brain may not allow a copy
+                self._rival = moment, self._measure(agent)
+        return self._rival[1]
+
+    def _measure(self, agent: Driver) -> Measurement:
+        params, brain = agent.params, agent.params.brain[0]
+        known = params_class(params.world_class, RunParams, params.brain_classes[:1]).model_fields
+        given = {name: one for name, one in params.given().items() if name in known}
+        measure = partial(Measurement, foragers=1, tests=RIVAL_GAMES)
+        try:
+            return measure(self._params(brain, **given), agent)
+        except ValueError:
+            if not given.pop("checkpoint", None):
+                raise
+        # A network that senses its company cannot play alone, so a shipped one stands in.
+        return measure(self._params(brain, **given))
 
     def _rival_score(self) -> str:
-        agent, game = self.session.driver, self.view().driver
-        moment = agent, agent.model.steps, game
-        if self._rival[0] != moment:
-            self._rival = moment, "–"
-            with suppress(ValueError):  # a user's brain may not allow a copy
-                alone = {"foragers": 1, "episodes": 1, "brain": agent.params.brain[0]}
-                params = agent.params.but(**alone | self.session.view.game)
-                rows = run_tests(understudy(agent, params, game.model.seed), 1, compiles=False)
-                self._rival = moment, number(rows["reward"].sum())
-        return self._rival[1]
+        if (rival := self._measurement()) and not rival.is_done:
+            return "…"
+        return number(np.mean(rival.rewards)) if rival and rival.rewards else "–"
+
+    def work(self, deadline: float) -> bool:
+        if not self.is_open or not (rival := self._measurement()) or rival.is_done:
+            return False
+        if time.perf_counter() < deadline:
+            in_slices(rival.work, deadline)
+        return True

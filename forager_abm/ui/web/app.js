@@ -41,6 +41,7 @@ export async function start(cdn) {
   const board = new Board(root, post);
   const charts = new Charts(board.find("charts"));
   board.charts = charts;
+  board.transport.memory = sessionStorage;
   await followAddress(board);
   try {
     charts.echarts = await import(new URL(`${cdn}/${ECHARTS}`, origin).href);

@@ -1,6 +1,6 @@
 // The board, in the app or in a notebook: it shows each reply, and turns gestures into requests.
 
-/** @import { Control, Heading, Parts, Reply, Request, Status, Value } from "./messages.js" */
+/** @import { WidgetSpec, Heading, Parts, Reply, Request, Status, Value } from "./messages.js" */
 /** @import { Send } from "./line.js" */
 /** @import { Charts } from "./charts.js" */
 
@@ -119,7 +119,9 @@ export class Board {
     if (reply.download) download(reply.download);
     clearTimeout(this.lookTimer);
     if (reply.again !== undefined) {
-      this.lookTimer = setTimeout(() => this.line.ask({ do: "look" }), reply.again * 1000);
+      // If a request is under way, its reply will say again when to look.
+      const look = () => this.line.idle && this.line.ask({ do: "look" });
+      this.lookTimer = setTimeout(look, reply.again * 1000);
     }
     this.animate();
     this.onReply(reply, request);
@@ -142,10 +144,11 @@ export class Board {
   }
 
   /** @param {Parts} parts */
-  showControls({ worlds, actions, tabs, panel, settings }) {
-    /** @param {Element} parent @param {Control[]} [controls] */
+  showControls({ worlds, menus, actions, tabs, panel, settings }) {
+    /** @param {Element} parent @param {WidgetSpec[]} [controls] */
     const fill = (parent, controls) => controls && showControls(parent, controls, this);
     fill(this.find("worlds"), worlds);
+    fill(this.find("menus"), menus);
     fill(this.find("actions"), actions);
     fill(this.find("tabs"), tabs);
     if (panel)

@@ -1,16 +1,18 @@
 // Buttons, menus, sliders and the rest, as the server describes them.
 
-/** @import { Control, Value } from "./messages.js" */
+/** @import { WidgetSpec, Value } from "./messages.js" */
 /**
  * @typedef {object} User
  * @property {(label: string, value?: Value, fleeting?: boolean) => Promise<unknown>} use
  * @property {(text: string) => void} notify
  */
-/** @typedef {HTMLElement & {latest: Control, show: (control: Control) => void}} Shown */
+/** @typedef {HTMLElement & {latest: WidgetSpec, show: (control: WidgetSpec) => void}} Shown */
 
-import { element, reconcile, setText } from "./dom.js";
+import { element, reconcile, setText, sleep } from "./dom.js";
 
-/** @param {Element} parent @param {Control[]} controls @param {User} user */
+const [HOLD_SECONDS, REPEAT_SECONDS] = [0.35, 0.1];
+
+/** @param {Element} parent @param {WidgetSpec[]} controls @param {User} user */
 export function showControls(parent, controls, user) {
   reconcile(
     parent,
@@ -32,12 +34,31 @@ export function pressKey(panel, event) {
   const typing = target.closest("input[type=text], textarea, [contenteditable], dialog");
   if (typing || event.ctrlKey || event.metaKey || event.altKey) return;
   const button = [...panel.querySelectorAll("button")].find(
-    (one) => one.dataset.press === event.key,
+    (one) => one.dataset.press?.toLowerCase() === event.key.toLowerCase(),
   );
   if (!button || (event.key === "Enter" && target.closest("button"))) return;
   event.preventDefault();
   if (target instanceof HTMLElement) target.blur(); // or the space bar would press it too
   button.click();
+}
+
+/** As a key repeats. @param {HTMLButtonElement} button @param {() => Promise<unknown>} press */
+function repeatWhileHeld(button, press) {
+  let hold = { isDown: false, repeats: 0 };
+  button.onpointerdown = async () => {
+    const mine = { isDown: true, repeats: 0 };
+    hold = mine;
+    const lifted = () => Object.assign(mine, { isDown: false });
+    for (const end of ["pointerup", "pointercancel"]) addEventListener(end, lifted, { once: true });
+    await sleep(HOLD_SECONDS);
+    while (mine.isDown && button.isConnected && !button.disabled) {
+      mine.repeats++;
+      await Promise.all([press(), sleep(REPEAT_SECONDS)]);
+    }
+  };
+  // Lifting after a hold is not one more press. A key's click has no `detail`.
+  button.onclick = ({ detail }) => (detail && hold.repeats) || press();
+  button.oncontextmenu = (event) => event.preventDefault();
 }
 
 /** @param {HTMLElement} made @param {Shown["show"]} show @returns {Shown} */
@@ -73,7 +94,7 @@ function numberBox(name, send) {
   return { box, set };
 }
 
-/** @param {"checkbox" | "radio"} type @returns {(control: Control, user: User) => Shown} */
+/** @param {"checkbox" | "radio"} type @returns {(control: WidgetSpec, user: User) => Shown} */
 function tickBox(type) {
   return ({ label }, user) => {
     const input = element("input", { type, onchange: () => commit(shown, user, input.checked) });
@@ -84,7 +105,7 @@ function tickBox(type) {
   };
 }
 
-/** @type {Record<Control["kind"], (control: Control, user: User) => Shown>} */
+/** @type {Record<WidgetSpec["kind"], (control: WidgetSpec, user: User) => Shown>} */
 const MAKERS = {
   toggle: tickBox("checkbox"),
   option: tickBox("radio"),
@@ -97,6 +118,7 @@ const MAKERS = {
   button({ label, style, key }, user) {
     const button = element("button", { type: "button", onclick: () => user.use(label) }, label);
     if (key) button.dataset.press = key;
+    if (style === "pad") repeatWhileHeld(button, () => user.use(label));
     if (style === "tab") button.setAttribute("role", "tab");
     return showing(button, ({ value, disabled }) => {
       button.disabled = disabled ?? false;

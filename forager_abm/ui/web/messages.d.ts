@@ -39,7 +39,7 @@ export interface Frame {
   scrolled?: number;
 }
 
-export interface Ground {
+export interface GroundLayers {
   size: Point;
   under: Mark[];
   over: Mark[];
@@ -52,7 +52,7 @@ export interface Key {
   ends?: [string, string];
 }
 
-export interface Control {
+export interface WidgetSpec {
   kind: "text" | "button" | "toggle" | "option" | "menu" | "slider" | "number" | "upload";
   label: string;
   value?: Value;
@@ -108,12 +108,13 @@ export interface Status {
 export interface Parts {
   heading?: Heading;
   status?: Status;
-  worlds?: Control[];
-  actions?: Control[];
-  settings?: Record<string, Control[]>;
-  tabs?: Control[];
-  panel?: Control[][];
-  ground?: Ground;
+  worlds?: WidgetSpec[];
+  actions?: WidgetSpec[];
+  menus?: WidgetSpec[];
+  settings?: Record<string, WidgetSpec[]>;
+  tabs?: WidgetSpec[];
+  panel?: WidgetSpec[][];
+  ground?: GroundLayers;
   legend?: Key[];
   charts?: Chart[];
   console?: string[] | null;

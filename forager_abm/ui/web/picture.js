@@ -1,6 +1,6 @@
 // The canvas: fits the picture in, moves smoothly between frames, and reports the pointer.
 
-/** @import { Frame, Ground, Mark, Point, Status } from "./messages.js" */
+/** @import { Frame, GroundLayers, Mark, Point, Status } from "./messages.js" */
 /** @import { Line } from "./line.js" */
 
 import { element } from "./dom.js";
@@ -10,7 +10,7 @@ const GLIDE_MS = 35;
 const FARTHEST_GLIDE = 0.3; // of the picture's side. Anything farther is a jump
 
 export class Picture {
-  /** @type {Ground} */
+  /** @type {GroundLayers} */
   ground = { size: [1, 1], under: [], over: [] };
   /** @type {Mark[]} */
   marks = [];
@@ -31,7 +31,7 @@ export class Picture {
     this.reportPointer(line);
   }
 
-  /** @param {Ground} ground */
+  /** @param {GroundLayers} ground */
   setGround(ground) {
     Object.assign(this, { ground, staleGround: true, stale: true });
     this.canvas.parentElement?.style.setProperty("--shape", `${ground.size[0] / ground.size[1]}`);

@@ -8,6 +8,7 @@ import { setText } from "./dom.js";
 
 const REQUEST_MS = 180;
 const TEST_SPEED = 5;
+const SPEED = "forager-speed";
 
 export class Transport {
   /** @type {Frame[]} */
@@ -15,6 +16,9 @@ export class Transport {
   /** @type {"advance" | "episode" | "finish" | null} */
   playing = null;
   speeds = [1];
+  world = "";
+  /** Where the speed chosen for each world is kept. @type {Storage | null} */
+  memory = null;
   slowTest = false;
   requestDue = 0;
   frameDue = 0;
@@ -35,14 +39,19 @@ export class Transport {
     find("finish").onclick = (/** @type {MouseEvent} */ click) => {
       if (click.detail < 2) this.play("finish");
     };
-    find("speed").oninput = () => this.setSlowTest(false);
+    find("speed").oninput = () => {
+      this.memory?.setItem(`${SPEED} ${this.world}`, find("speed").value);
+      this.setSlowTest(false);
+    };
   }
 
   /** @param {Heading} heading */
-  offer({ speeds, speed }) {
-    if (String([...speeds, Infinity]) === String(this.speeds)) return;
+  offer({ title, speeds, speed }) {
+    if (title === this.world) return;
+    this.world = title;
     this.speeds = [...speeds, Infinity];
-    Object.assign(this.find("speed"), { max: speeds.length, value: speeds.indexOf(speed) });
+    const value = this.memory?.getItem(`${SPEED} ${title}`) ?? speeds.indexOf(speed);
+    Object.assign(this.find("speed"), { max: speeds.length, value });
     this.setSlowTest(false);
   }
 

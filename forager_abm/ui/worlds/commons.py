@@ -20,23 +20,32 @@ class CommonsView(View):
         "With Sharing at 0, each forager is rewarded for its own meals. At 1, each gets the "
         "group's mean. Sharing matters while a network is being trained: one that is trained "
         "already behaves as it learnt to.",
-        "Train a New agent with Sharing at 0, watch it to the end, and pin that run under "
-        "Compare. Do the same with Sharing at 1, and then pin the random brain. Who eats most?",
+        "Run to the end, and pin that run under Compare. Then set Sharing to 1, which brings a "
+        "network that was trained so, and run again. Try the random brain too. Who eats most?",
         "A network knows one size of view. So a change of Sight begins with the random brain, "
         "until you train a network for it.",
     )
     speeds, first_speed, most_frames = (1, 3, 10, 30, 60, 200), 30, 6
     watches_every_step, charts_follow_steps, has_console = True, True, False
     opening: ClassVar = {"episodes": 20}
-    rules = "Alone, eat all you can, but only plants make more plants."
+    game: ClassVar = {"foragers": 1}
 
     def __init__(self, driver: Driver, options: dict[Any, Any], is_yours: bool = False) -> None:
         super().__init__(driver, options, is_yours)
         self.course: list[tuple[int, int, int]] = []  # of this episode: step, plants, eaten
 
     @classmethod
-    def after_choosing(cls, values: dict[str, Any], name: str, world: Any) -> dict[str, Any]:
-        return values | {"brain": "random"} if name == "sight" else values
+    def after_choosing(cls, values: dict[str, Any], name: str, value: Any) -> dict[str, Any]:
+        return values | {name: value} | ({"brain": "random"} if name == "sight" else {})
+
+    def rules(self) -> str:
+        params = self.driver.params
+        return (
+            f"You are the purple forager, alone for {params.max_steps_per_episode} steps. Each "
+            f"plant that you step on earns 1. In each step, a plant has a {params.growth * 100:g}% "
+            "chance to seed a cell beside it, so if you eat them all, none grow again. The edges "
+            "wrap round."
+        )
 
     def forget(self) -> None:
         self.course.clear()

@@ -9,12 +9,12 @@ from forager_abm.ui import marks
 from forager_abm.ui.charts import number
 from forager_abm.ui.driving import Driver
 from forager_abm.ui.messages import Key
-from forager_abm.ui.panels import Compare, LastMove, Overlays, Panel, YourTurn
+from forager_abm.ui.panels import Compare, LastMove, Overlays, TabPanel, YourTurn
 from forager_abm.ui.worlds.map_editor import EditMap
 from forager_abm.ui.worlds.maps import MapView
 from forager_abm.worlds.grid.geometry import TURNS
 from forager_abm.worlds.grid.picture import CODES, ITEMS, PALETTE
-from forager_abm.worlds.maps import COIN, HOLE, PIT, load_map
+from forager_abm.worlds.maps import COIN, FOOD, HOLE, PIT, load_map
 
 GAMA_FULL_BLUE = 85
 GAMA_MONITORS = (
@@ -39,15 +39,34 @@ class GridView(MapView):
     )
     categories = ("RL", "Simulation", "World")
     first_speed = 60
-    rules = "Steer the purple forager to the food."
+    ends_on_last_move = False  # as in GAMA, and so that the food is back on the map
 
     def __init__(self, driver: Driver, options: dict[Any, Any], is_yours: bool = False) -> None:
         super().__init__(driver, options, is_yours)
         self._began_on_gamas_map = driver.params.map == load_map("gama")
 
     @classmethod
-    def panels(cls, usual: list[type[Panel]]) -> list[type[Panel]]:
+    def panels(cls, usual: list[type[TabPanel]]) -> list[type[TabPanel]]:
         return [LastMove, Overlays, EditMap, Compare, YourTurn]
+
+    def rules(self) -> str:
+        params = self.driver.params
+        earnings = {
+            "a move earns": params.step_reward,
+            "a bump": params.bump_reward,
+            **({"food (green)": params.food_reward} if FOOD in params.map.cells else {}),
+            **({"a coin (gold)": params.coin_reward} if COIN in params.map.cells else {}),
+            **({"a pit (brown)": params.pit_reward} if PIT in params.map.cells else {}),
+            **({"a hole (navy)": params.pit_reward} if HOLE in params.map.cells else {}),
+        }
+        listed = ", ".join(f"{what} {number(reward)}" for what, reward in earnings.items())
+        return (
+            f"Steer the purple forager: {listed}. "
+            + "A pit sends you back to the start. " * (PIT in params.map.cells)
+            + f"{params.slip:.0%} of moves slip sideways. " * bool(params.slip)
+            + f"The game ends when you eat{', fall in a hole' * (HOLE in params.map.cells)}, "
+            + f"or run out of your {params.max_steps_per_episode} steps."
+        )
 
     def full_value(self) -> float | None:
         params = self.driver.params
@@ -69,7 +88,8 @@ class GridView(MapView):
         return monitors if self.is_yours else dict.fromkeys(GAMA_MONITORS, "–") | monitors
 
     def step_count(self) -> int:
-        return self.driver.clock if self.driver.is_testing else max(0, self.driver.clock - 1)
+        counts_moves = self.driver.is_testing or self.is_yours
+        return self.driver.clock if counts_moves else max(0, self.driver.clock - 1)
 
     def totals(self, rows: np.ndarray) -> dict[str, str]:
         totals, found = super().totals(rows), np.count_nonzero(rows["found"])

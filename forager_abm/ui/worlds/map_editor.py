@@ -3,20 +3,20 @@
 from dataclasses import replace
 from functools import partial
 from itertools import pairwise
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from forager_abm.files import decode
 from forager_abm.ui import marks, widgets
-from forager_abm.ui.messages import Ground, Key, Point
-from forager_abm.ui.panels.panel import Panel, Rows
+from forager_abm.ui.messages import GroundLayers, Key, Point
+from forager_abm.ui.panels.panel import Rows, TabPanel
 from forager_abm.ui.session import Session
-from forager_abm.ui.widgets import Outcome
-from forager_abm.ui.world_page import WorldPage
+from forager_abm.ui.widgets import Feedback
+from forager_abm.ui.workspace import Workspace
+from forager_abm.ui.worlds.maps import MAX_SIDE, MapView, layout_of
 from forager_abm.worlds.maps import COIN, FLOOR, FOOD, START, GridMap, parse_map
 
-MAX_SIDE = 50
 MOST_BYTES = 100_000
 MOST_POINTS = 5000
 BRUSHES = {
@@ -31,25 +31,6 @@ BRUSHES = {
 MOVABLE = (START, FOOD, COIN)
 
 
-def layout_of(grid_map: GridMap) -> str:
-    """A map as an address holds it."""
-    return "-".join(str(grid_map).split())
-
-
-def map_of(layout: str, letters: str) -> GridMap:
-    rows = layout.split("-")
-    if max(len(rows), len(rows[0])) > MAX_SIDE:
-        raise ValueError(f"in the page, a map is at most {MAX_SIDE} by {MAX_SIDE} cells")
-    if not rows[0] or len(set(map(len, rows))) > 1 or not set("".join(rows)) <= set(letters):
-        raise ValueError(f"a layout is rows of equal length, of the letters {' '.join(letters)}")
-    return GridMap(len(rows[0]), "".join(rows).encode(), "that map")
-
-
-def brought_by(name: str, world: Any) -> dict[str, Any]:
-    """The settings that come with a built-in map."""
-    return world.parameters.brought_by({"map": name})
-
-
 def cells_along(points: list[Point], grid_map: GridMap) -> list[int]:
     """The cells that a stroke passes through, however far apart its points are."""
     size = np.array([grid_map.width, grid_map.height])
@@ -60,26 +41,29 @@ def cells_along(points: list[Point], grid_map: GridMap) -> list[int]:
     return (inside[:, 1] * grid_map.width + inside[:, 0]).tolist()
 
 
-class EditMap(Panel):
+class EditMap(TabPanel):
     title = "Edit map"
     pointer = "draw"
     in_notebook = False
 
-    def __init__(self, page: WorldPage) -> None:
+    def __init__(self, page: Workspace) -> None:
         super().__init__(page)
         self.brush, self.size = "#", {"Width": 10, "Height": 10}
         self.stroke: dict[int, int] = {}  # the letters that the stroke under way would put down
-        self._undoing: list[
-            tuple[Session, Session, str]
-        ] = []  # run after, run before, layout before
+        # For each edit: the run after it, the run before it, and the layout before it.
+        self._undoing: list[tuple[Session, Session, str]] = []
+
+    def view(self) -> MapView:
+        return cast(MapView, self.session.view)
 
     @property
     def map(self) -> GridMap:
-        return self.session.driver.params.map
+        return self.view().map_to_edit()
 
     def rows(self) -> Rows:
         allowed = self.session.driver.world.letters
-        letters = [letter for letter in dict.fromkeys([*BRUSHES, *allowed]) if letter in allowed]
+        offered = set(allowed) - set(self.view().letters_left_out)
+        letters = [letter for letter in dict.fromkeys([*BRUSHES, *allowed]) if letter in offered]
         brushes = [
             widgets.option(
                 BRUSHES.get(letter, letter),
@@ -103,17 +87,19 @@ class EditMap(Panel):
             [widgets.button("Blank map", self._blank), *sides],
         ]
 
-    def point(self, points: list[Point], lifted: bool) -> None:
+    def point(self, points: list[Point], lifted: bool) -> Feedback:
         self.stroke = self._letters_from(cells_along(points, self.map))
         if not lifted:
-            return
+            return None
         stroke, self.stroke, cells = self.stroke, {}, bytearray(self.map.cells)
         for cell, letter in stroke.items():
             cells[cell] = letter
-        if cells != self.map.cells:
-            session, before = self.session, self.session.choices.value("layout")
-            self.page.choose("layout", layout_of(GridMap(self.map.width, bytes(cells))))
-            self._remember(session, before)
+        if cells == self.map.cells:
+            return None
+        session, before = self.session, self.session.choices.value("layout")
+        notice = self.page.choose("layout", layout_of(GridMap(self.map.width, bytes(cells))))
+        self._remember(session, before)
+        return notice
 
     def _letters_from(self, path: list[int]) -> dict[int, int]:
         """A click paints, or rubs out its own letter. A drag paints, or moves what it began on."""
@@ -130,7 +116,7 @@ class EditMap(Panel):
             return dict.fromkeys(self.map.starts * is_alone, FLOOR) | {last: START}
         return {cell: brush for cell in path if is_click or cells[cell] not in MOVABLE}
 
-    def draw(self, ground: Ground, legend: list[Key]) -> None:
+    def draw(self, ground: GroundLayers, legend: list[Key]) -> None:
         if not self.is_open:
             return
         legend[:] = [marks.key("Drag to paint, or to move the food or the start.", "", " ")]
@@ -144,53 +130,45 @@ class EditMap(Panel):
         if session is not self.session:  # so that old runs are not kept without end
             self._undoing = [one for one in self._undoing if one[0] in (session, self.session)]
 
-    def _undo(self) -> None:
+    def _undo(self) -> Feedback:
         _, before, layout = self._undoing.pop()
         if before is self.session:
-            self.page.choose("layout", layout)
-        else:
-            self.page.visit.show(before)
+            return self.page.choose("layout", layout)
+        self.page.session = before
+        return None
 
     def _resize(self, side: str, typed: Any) -> None:
         if not str(typed).strip().isdecimal() or not 1 <= int(typed) <= MAX_SIDE:
             raise ValueError(f"in the page, a map's {side.lower()} goes from 1 to {MAX_SIDE}")
         self.size[side] = int(typed)
 
-    def _blank(self) -> Outcome:
+    def _blank(self) -> Feedback:
         width, height = self.size.values()
         if width * height < 2:
             raise ValueError("a map needs two cells, for the start and the food")
         return self._begin_on(GridMap(width, b"S" + b"." * (width * height - 2) + b"F"))
 
-    def _upload(self, content: bytes) -> Outcome:
+    def _upload(self, content: bytes) -> Feedback:
         letters = self.session.driver.world.letters
         return self._begin_on(parse_map(decode(content), "That map", MAX_SIDE, letters))
 
-    def _begin_on(self, grid_map: GridMap) -> Outcome:
-        """A new map leaves behind what belonged to the last one."""
+    def _begin_on(self, grid_map: GridMap) -> Feedback:
+        """The settings that the last map brought go with it. Those that were typed stay."""
         session, choices = self.session, self.session.choices
-        gone = {
-            "map",
-            "foragers",
-            *choices.params.task_names,
-            *brought_by(choices.value("map"), choices.world_class),
-        }
-        values = {name: one for name, one in choices.values.items() if name not in gone}
-        values |= {"layout": layout_of(grid_map), "brain": choices.brain.partition(",")[0]}
-        fresh = replace(choices, values=values).checked()
+        values = {name: one for name, one in choices.values.items() if name != "map"}
+        if len(choices.brains) > 1:
+            values["foragers"] = choices.params.foragers
+        fresh = replace(choices, values=values | {"layout": layout_of(grid_map)}).checked()
         self.page.begin(fresh)
         self._remember(session, "")
-        controls = fresh.kind.controls()
         reset = [
-            controls[name].label
-            for name in controls
-            if name != "brain" and getattr(fresh.params, name) != getattr(choices.params, name)
+            control.label
+            for name, control in fresh.kind.controls().items()
+            if getattr(fresh.params, name) != getattr(choices.params, name)
         ]
-        return (
-            f"For the new map, these are back at their defaults: {', '.join(reset)}."
-            if reset
-            else None
-        )
+        news = ["A new run has begun. Undo returns to the last."] * bool(session.steps)
+        news += [f"These are back at their defaults: {', '.join(reset)}."] * bool(reset)
+        return " ".join(news) or None
 
-    def _download(self) -> Outcome:
-        return widgets.download("map.txt", str(self.map).encode())
+    def _download(self) -> Feedback:
+        return widgets.download("map.txt", str(self.session.driver.params.map).encode())

@@ -6,7 +6,7 @@ import numpy as np
 
 from forager_abm.core.picture import INK
 from forager_abm.ui import marks
-from forager_abm.ui.messages import Ground, Mark
+from forager_abm.ui.messages import GroundLayers, Mark
 from forager_abm.worlds.patches.rules import PATCHES
 
 COLOURS = {
@@ -38,7 +38,7 @@ def _y(patch: int, value: float) -> float:
     return round(LANE * (patch + 1) - 10 - share * (LANE - 40), 1)
 
 
-def ground() -> Ground:
+def ground() -> GroundLayers:
     lanes = [
         marks.rectangle(0, LANE * n + 2, END, LANE - 10, colour="#f5f7fa") for n in range(PATCHES)
     ]

@@ -15,12 +15,11 @@ from forager_abm.engine.run import Run
 from forager_abm.params.composing import run_params
 from forager_abm.ui import marks, widgets
 from forager_abm.ui.charts import number, series
-from forager_abm.ui.driving import Driver, in_slices
-from forager_abm.ui.measuring import Measurement
-from forager_abm.ui.messages import Chart, Frame, Ground, Key
-from forager_abm.ui.panels import LastMove, NewAgent, Panel, YourTurn
+from forager_abm.ui.driving import Driver, Measurement, in_slices
+from forager_abm.ui.messages import Chart, Frame, GroundLayers, Key
+from forager_abm.ui.panels import LastMove, NewAgent, TabPanel, YourTurn
 from forager_abm.ui.panels.panel import Rows
-from forager_abm.ui.view import View
+from forager_abm.ui.view import THOUSANDS, PlayerMove, View
 from forager_abm.ui.worlds import patch_timeline as timeline
 from forager_abm.ui.worlds.patch_timeline import COLOURS, Moment
 from forager_abm.worlds.patches.bayes import Bayes
@@ -28,10 +27,11 @@ from forager_abm.worlds.patches.recording import record_last
 from forager_abm.worlds.patches.rules import WAIT, Patches, readiness
 
 TRAINING_STEPS = 3_000_000
+EXPLORING = "These episodes include its exploring. Its bar is a test without any, so they differ."
 BASELINES = {"random": "#98a2b3", "bayes": COLOURS["Bayes"], "oracle": "#12a150"}
 
 
-class LookInside(Panel):
+class LookInside(TabPanel):
     title = "Look inside"
 
     def rows(self) -> Rows:
@@ -73,8 +73,7 @@ class PatchView(View):
     watches_every_step, has_console = True, False
     baselines = tuple(BASELINES)
     opening: ClassVar = {"obs_std": 0.6}
-    game: ClassVar = {"max_steps_per_episode": 100}
-    rules = "A patch whose true state has reached the dotted line earns 1. You have 100 steps."
+    game: ClassVar = {"max_steps_per_episode": 100, "foragers": 1}
 
     def __init__(self, driver: Driver, options: dict[Any, Any], is_yours: bool = False) -> None:
         super().__init__(driver, options, is_yours)
@@ -84,7 +83,7 @@ class PatchView(View):
         self._agent: tuple[Any, Any] = (None, None)
 
     @classmethod
-    def panels(cls, usual: list[type[Panel]]) -> list[type[Panel]]:
+    def panels(cls, usual: list[type[TabPanel]]) -> list[type[TabPanel]]:
         return [LookInside, LastMove, NewAgent, YourTurn]
 
     def step(self) -> None:
@@ -98,8 +97,10 @@ class PatchView(View):
         moves = filter(None, map(driver.transition, range(driver.params.foragers)))
         for move in sorted(moves, key=lambda move: move.reward):  # so that a reward shows
             sight.pushes[move.action] = self._is_paid(move)
-        if is_first and not self.is_yours:
+        if not self.is_yours and (is_first or (driver.clock == 2 and not self._observer)):
             self._observer = Bayes(brain_setup(driver.run.env, driver.run.settings, stream(0, 0)))
+            if not is_first:  # the first step went unwatched, but there all is 0
+                self._observer.act(Observation(0, 0, np.zeros_like(senses), False))
         if self._observer:
             self._observer.push_cost = driver.params.push_cost
             self._observer.act(Observation(0, 0, senses, False))
@@ -126,10 +127,11 @@ class PatchView(View):
         lines = ["truth"] * self.options.get("truth", False)
         if self.options.get("beliefs") and not self.is_yours:
             has_readout = self.driver.params.checkpoint and hasattr(self.driver.brain(0), "memory")
-            lines += [*["LSTM"] * bool(has_readout), "Bayes"]
+            lines += ["LSTM"] * bool(has_readout)
+            lines += ["Bayes"] * bool(self._observer or not self.driver.clock)
         return lines
 
-    def ground(self) -> Ground:
+    def ground(self) -> GroundLayers:
         return timeline.ground()
 
     def frame(self) -> Frame:
@@ -173,8 +175,21 @@ class PatchView(View):
     def move_in_words(self, transition: Transition) -> str:
         return "to wait" if transition.action == WAIT else f"patch {transition.action + 1}"
 
-    def keys(self) -> list[tuple[str, str]]:
-        return [*((f"Push {n}", n) for n in "123"), ("Wait (space)", " ")]
+    def moves(self) -> list[PlayerMove]:
+        pushes = [PlayerMove(f"Push {key}", key, patch) for patch, key in enumerate("123")]
+        return [*pushes, PlayerMove("Wait (space)", " ", WAIT)]
+
+    def rules(self) -> str:
+        params = self.driver.params
+        return (
+            "Each patch fills up at its own pace, and its grey bar is a noisy hint of how full it "
+            "is. Pushing one that has truly reached the dotted line earns 1. Any push costs "
+            f"{params.push_cost:g}, and empties the patch. You have "
+            f"{params.max_steps_per_episode} steps."
+        )
+
+    def reveals_secrets(self) -> bool:
+        return "truth" in self._lines()
 
     # Rates, each measured in this very task.
 
@@ -232,6 +247,7 @@ class PatchView(View):
             {
                 "title": "Reward per step in each episode",
                 "series": [series("", rates, COLOURS["LSTM"], "thin")],
+                "note": EXPLORING * self.driver.learns,
                 "x_name": "Episode",
                 "x_end": params.episodes,
                 "y_range": (0 if rates.min(initial=0) >= 0 else None, 0.6),
@@ -245,14 +261,14 @@ class PatchView(View):
         return task | {"steps": TRAINING_STEPS, "brain": super().training()["brain"]}
 
     def training_chart(self, log: list[dict[str, float]]) -> Chart:
-        x, y = [row["steps"] / 1e6 for row in log], [row["reward_per_step"] for row in log]
-        end = TRAINING_STEPS / 1e6
-        drawn = [series("your agent", y, COLOURS["LSTM"], x=x)]
+        x, y = [row["steps"] / 1000 for row in log], [row["reward_per_step"] for row in log]
+        end = TRAINING_STEPS / 1000
+        drawn = [series("the new agent", y, COLOURS["LSTM"], x=x)]
         for name, baseline in self._baselines(**self.options["trained on"]).items():
             if rate := baseline.rate():
                 drawn.append(series(name, [rate[1]] * 2, BASELINES[name], "dashed", x=[0, end]))
         title = "Reward per step in training, with noise from 0 to 1"
-        return {"title": title, "series": drawn, "x_name": "Steps (millions)", "x_end": end}
+        return {"title": title, "series": drawn, "x_name": THOUSANDS, "x_end": end}
 
 
 @lru_cache(maxsize=128)
@@ -263,11 +279,12 @@ def _measurement(world: type, given: tuple[tuple[str, Any], ...]) -> Measurement
 
 @lru_cache(maxsize=64)
 def _readout(checkpoint: Checkpoint) -> tuple[np.ndarray, np.ndarray]:
-    """A linear readout from this brain's LSTM, fitted over a wide range of noise."""
-    from forager_abm.analysis.beliefs import fit_readout
-
+    """A linear readout from this brain's LSTM, by ridge regression over a wide range of noise."""
     task = run_params(Patches, obs_std_max=1.5).task()
     params = run_params(Patches, checkpoint=checkpoint, episodes=20, foragers=1, **task)
     trace = record_last(Run(params, 0), params.episodes, with_memory=True)
-    readout = fit_readout(trace.memory, trace.readiness)
-    return readout.coef_, readout.intercept_
+    memory, truth = (one.reshape(-1, one.shape[-1]) for one in (trace.memory, trace.readiness))
+    centred = memory.astype(float) - memory.mean(axis=0)
+    ridge = centred.T @ centred + np.eye(memory.shape[1])
+    weights = np.linalg.solve(ridge, centred.T @ truth).T
+    return weights, truth.mean(axis=0) - weights @ memory.mean(axis=0)

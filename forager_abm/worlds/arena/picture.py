@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from forager_abm.core.picture import Cells, Disc, Line, Picture, Shape
+from forager_abm.core.picture import Cells, Disc, Line, Picture, Shape, Text
 from forager_abm.worlds.arena.geometry import BORDER, RANGE, RAYS, SIDE, length
 
 if TYPE_CHECKING:
@@ -17,6 +17,8 @@ def picture(world: Arena) -> Picture:
     obstacles = world.blocked[BORDER:-BORDER, BORDER:-BORDER].astype("u1")
     shapes: list[Shape] = [Cells(obstacles, (FLOOR, OBSTACLE))]
     shapes += [Disc(x, y, world.food_radius / SIDE, FOOD) for x, y in (world.foods / SIDE).tolist()]
+    starts = () if world.random_starts else dict.fromkeys(map(tuple, (world.homes / SIDE).tolist()))
+    shapes += [Text(x - 0.3, y - 0.3, "S", 0.26) for x, y in starts]
     for x, y in world.positions[~world.found][:MOST_WITH_RAYS].tolist():
         shapes += [_ray(world, x, y, dx, dy) for dx, dy in RAYS.tolist()]
     places = (world.positions / SIDE).tolist()

@@ -20,7 +20,8 @@ def browser():
 @pytest.fixture(scope="package")
 def server():
     command = "solara", "run", "app.py", "--production", "--no-check-version", "--host=127.0.0.1"
-    worlds = f"grid,{ROOT / 'tests/ui/app_worlds.py'}:Corridor"
+    own = ROOT / "tests/ui/app_worlds.py"
+    worlds = f"grid,{own}:Corridor,{own}:Tug"
     with serve(*command, FORAGER_BRAINS=OWN_BRAIN, FORAGER_WORLDS=worlds) as server:
         (compiling,) = psutil.Process(server.pid).children()
         compiling.kill()  # the tests need few of the brains compiled

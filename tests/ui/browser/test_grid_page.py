@@ -98,7 +98,7 @@ def test_typing_and_sliding_and_then_your_turn(visit):
     app.press("Step")
     app.says(re.compile(r"Exploited.* \+ 0.123 × ", re.DOTALL))
     app.type("Seed", "-3")
-    app.says("the seed must be a whole number", "notice")
+    app.says("The seed must be a whole number", "notice")
     expect(app.control("Seed")).to_have_value("0")
     app.type("Episodes value", "5000")
     expect(app.part("notice")).to_be_hidden()

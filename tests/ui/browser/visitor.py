@@ -4,10 +4,10 @@ from playwright.sync_api import expect
 
 from tests.helpers import wait_until
 
-SERIES = """async index => {
+CHART = """async index => {
     const echarts = await import(`${solara.cdn}/echarts@5.4.0/dist/echarts.esm.min.js`);
     const plot = document.querySelectorAll('figure > div')[index];
-    return echarts.getInstanceByDom(plot)?.getOption().series.map(one => one.data) ?? [];
+    return echarts.getInstanceByDom(plot)?.getOption();
 }"""
 PIXEL = """(canvas, at) => {
     const [x, y] = [at.x, at.y].map(place => place * devicePixelRatio);
@@ -116,7 +116,10 @@ class Visitor:
 
     def series(self, chart=0):
         """The data that a chart has drawn."""
-        return self.page.evaluate(SERIES, chart)
+        return [one["data"] for one in (self.page.evaluate(CHART, chart) or {}).get("series", [])]
+
+    def axis(self, chart=0):
+        return self.page.evaluate(CHART, chart)["yAxis"][0]
 
     def out_of_view(self, below=True):
         return self.page.evaluate(OUT_OF_VIEW, below)

@@ -30,7 +30,7 @@ def compile_brains() -> None:
     ]
     for name, values in (*opening, *usual, *others):
         with suppress(ValueError), warnings.catch_warnings(action="ignore"):  # the page will tell
-            Choices(name, 0, values).model().fast_forward(cycles=1)
+            Choices(name, 0, values).run().advance(cycles=1)
 
 
 def train_agent(folder: str, world: str, **settings: Any) -> None:
