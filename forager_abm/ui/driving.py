@@ -38,6 +38,8 @@ def in_slices(work: Callable[[int], bool], deadline: float, cycles: int = 10**9)
 
 
 class Driver:
+    must_log_every_episode = False  # or else the last may stay on show, over but not yet logged
+
     def __init__(self, run: Run) -> None:
         self.run, self.world = run, run.world
         self._steps = 0

@@ -54,6 +54,7 @@ class View:
 
     def __init__(self, driver: Driver, options: dict[Any, Any], is_yours: bool = False) -> None:
         self.driver, self.is_yours = driver, is_yours
+        self.ends_on_last_move &= not driver.must_log_every_episode
         self.options = options  # what the panels have chosen to show
         self._totals: tuple[int, dict[str, str]] = (-1, {})
 

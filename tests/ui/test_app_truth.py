@@ -5,7 +5,8 @@ import re
 import numpy as np
 import pytest
 
-from forager_abm import ArenaModel, GridModel, PatchModel
+from forager_abm import ArenaModel, CommonsModel, GridModel, PatchModel
+from forager_abm.ui import show
 from forager_abm.ui.hosts.notebook import ModelDriver
 from forager_abm.ui.visit import Visit
 from tests.helpers import stepped, trained
@@ -194,6 +195,23 @@ def test_a_notebooks_board_drives_that_very_model():
     while not visit.answer({"do": "finish"})["stop"]:
         pass
     assert model.history.equals(trained(GridModel(rng=0, episodes=5)).history)
+
+
+def test_a_notebooks_board_runs_what_a_user_added_to_the_model():
+    class Counting(CommonsModel):
+        calls = 0
+
+        def step(self):
+            self.calls += 1
+            super().step()
+
+    model = Counting(brain="random", episodes=3, max_steps_per_episode=10, rng=0)
+    board, replies = show(model), []
+    board.send = replies.append
+    while not (replies and replies[-1]["stop"]):
+        board._answer(board, {"do": "finish"}, [])
+    assert model.calls == replies[-1]["parts"]["status"]["position"] >= 30
+    assert len(model.history) == 3 * 4
 
 
 def test_the_arenas_trails_and_agents_follow_the_foragers():

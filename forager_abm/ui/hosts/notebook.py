@@ -18,6 +18,8 @@ FILES = {file.name: file.read_text("utf-8") for file in (*WEB.glob("*.js"), WEB 
 class ModelDriver(Driver):
     """Moves a run on through its Mesa model, so that whatever a user added to that runs too."""
 
+    must_log_every_episode = True  # since the next cell may read `model.history`
+
     def __init__(self, model: ForagerModel) -> None:
         super().__init__(model.run)
         self.model = model

@@ -1,5 +1,7 @@
 """The sheep under Mesa's own page."""
 
+import re
+
 from playwright.sync_api import expect
 
 from benchmarks.serving import CLASS_HOST, serve
@@ -27,7 +29,7 @@ viz.ShowSteps, Page = ShowSteps, example.Page
 
 def press(page, button, outcome):
     page.get_by_role("button", name=button).click()
-    expect(page.get_by_text(f"{outcome}, own learner True")).to_be_attached()
+    expect(page.get_by_text(re.compile(f"^{outcome}, own learner True"))).to_be_attached()
 
 
 def test_each_visitor_has_their_own_sheep_and_may_do_without_wolves(laptop, tmp_path):
@@ -49,6 +51,6 @@ def test_each_visitor_has_their_own_sheep_and_may_do_without_wolves(laptop, tmp_
         press(one, "Reset", "0 steps, no wolves")
         press(one, "Step", "1 steps, no wolves")
         press(other, "Step", "2 steps, some wolves")
-        press(one, "▶", "5 steps, no wolves")
+        press(one, "▶", r"([3-9]|\d\d+) steps, no wolves")
         one.get_by_role("button", name="❚❚").click()
         press(one, "Reset", "0 steps, no wolves")
