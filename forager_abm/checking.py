@@ -245,8 +245,7 @@ def _check_two_speeds(params: RunParams) -> Run:
 
 def _finished(params: RunParams, compiles: bool) -> Run:
     run = Run(params, 0)
-    run.guard.compiles &= compiles
-    run.advance()
+    run.advance(compiles=compiles)
     return run
 
 

@@ -5,6 +5,8 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from forager_abm.cli import main
+from forager_abm.engine import speed
+from forager_abm.jit import calling, compiling
 
 os.environ.setdefault("OMP_NUM_THREADS", "1")  # tests run side by side, and small networks crawl
 signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job would ignore it
@@ -16,6 +18,20 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("quick")
+compiling.listeners.clear()  # whether the console's notice comes depends on the clock
+
+
+@pytest.fixture(autouse=True)
+def _no_work_done_yet():
+    """So that a test's speed does not depend on the tests before it."""
+    calling.work_done.clear()
+
+
+@pytest.fixture
+def always_compiled(monkeypatch):
+    """Every job counts as a large one."""
+    monkeypatch.setattr(speed, "SMALL_JOB", -1)
+    monkeypatch.setattr(calling, "WORTH_LOADING", -1)
 
 
 @pytest.fixture

@@ -16,6 +16,7 @@ from tests.released.second import make as second
 
 
 @pytest.mark.parametrize("name", RUNS)
+@pytest.mark.usefixtures("always_compiled")
 def test_a_seed_gives_the_same_history(name):
     history = trained(model_of(name)).history.to_csv(index=False)
     assert history.splitlines() == (HERE / f"histories/{name}.csv").read_text().splitlines()

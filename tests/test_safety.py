@@ -113,7 +113,7 @@ def test_a_pipe_closed_as_windows_reports_it_loses_nothing(forager, monkeypatch)
 def test_it_runs_where_no_cache_can_be_written(tmp_path):
     (blocked := tmp_path / "file").touch()
     homeless = dict.fromkeys(("HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"), str(blocked / "home"))
-    command = [*FORAGER, "run", "patches", "--brain=random", "--episodes=1"]
+    command = [*FORAGER, "run", "patches", "--brain=random", "--episodes=1", "--compile=always"]
     assert "Ep 1" in subprocess.check_output(command, env=os.environ | homeless, text=True)
 
 

@@ -156,6 +156,10 @@ class DQN(ValueBrain):
         ]
 
     @classmethod
+    def step_cost(cls, params: Any) -> float:
+        return 5 + 2 * params.batch_size
+
+    @classmethod
     def parameters_in_use(cls, params: Any) -> tuple[str, ...]:
         shared = [name for name in super().parameters_in_use(params) if "alpha" not in name]
         own = "learning_rate", "hidden_units", "replay_size", "batch_size", "target_interval"

@@ -70,6 +70,10 @@ class DynaQ(QLearning):
         return bellman_lines(self, transition, remark)
 
     @classmethod
+    def step_cost(cls, params: Any) -> float:
+        return 1 + params.planning_steps / 2
+
+    @classmethod
     def parameters_in_use(cls, params: Any) -> tuple[str, ...]:
         return *super().parameters_in_use(params), "planning_steps"
 

@@ -45,6 +45,10 @@ class Feedforward:
             return action
         return self.outputs[forager]
 
+    @classmethod
+    def step_cost(cls, params: Any) -> float:
+        return 4
+
     def end_episode(self) -> None:
         self.memories.fill(0)
         self.last_actions.fill(0)

@@ -12,7 +12,7 @@ from pydantic import Field
 from forager_abm.brains.explaining import bellman_lines, term
 from forager_abm.brains.tabular import TabularBrain, paths_followed
 from forager_abm.core.contract import BrainSetup, Transition
-from forager_abm.jit import compiled, kernel
+from forager_abm.jit import compiled, exact_kernel
 from forager_abm.params.declaring import SHARE, Control
 
 # A trace is dropped at this strength. It is tiny because, while the other values are all 0, even
@@ -73,11 +73,15 @@ class WithTraces(TabularBrain):
         return bellman_lines(self, transition, remark if earlier > 0 else "No earlier traces.")
 
     @classmethod
+    def step_cost(cls, params: Any) -> float:
+        return 8
+
+    @classmethod
     def parameters_in_use(cls, params: Any) -> tuple[str, ...]:
         return *super().parameters_in_use(params), "trace_decay"
 
 
-@kernel
+@exact_kernel(lambda q, moves, strengths, count, *_: count / 12)
 def pass_back(
     q: np.ndarray,
     moves: np.ndarray,

@@ -204,6 +204,7 @@ def _record(run: Run, world: str) -> dict[str, Any]:
         "world": world,
         "seed": run.seed,
         "parameters": own | params.plain(),
+        "speed": "compiled" if run.has_run_compiled else "python",
         "episodes_done": run.episodes_done,
         "versions": versions(),
     }

@@ -25,6 +25,7 @@ class Settings:
 
     def follow(self, params: Any) -> None:
         vars(self).update(params.values, world=params.world, checked=params)
+        vars(self).pop("compile", None)  # its value would be built into the machine code
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_") or not hasattr(checked := vars(self).get("checked"), name):
@@ -121,6 +122,10 @@ class WorldOrBrainExtras(Protocol):
     @staticmethod
     def console(row: Row) -> str:
         """Its part of the line that `forager run` prints for an episode."""
+
+    @classmethod
+    def step_cost(cls, params: Any) -> float:
+        """How many of Q-learning's steps one takes in Python. Costly runs are compiled sooner."""
 
     def retune(self, fresh: Any, changed: set[str]) -> None:
         """Finish a change in mid-run. `fresh` is an instance that was made with the new values."""

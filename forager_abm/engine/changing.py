@@ -41,7 +41,7 @@ def change(run: Run, **changes: Any) -> None:
     _check(run, params, changed)
     edits = list(_edits(run, params, changed, changes.keys() | changed))
     run.optimum_moved |= is_edited(run)
-    run.params = params
+    run.params, run.is_large = params, run.is_large or None
     for settings in (run.settings, *run.kept_settings):
         settings.follow(params)
     for edit in edits:

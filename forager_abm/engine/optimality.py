@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from forager_abm.jit import compiled, kernel
+from forager_abm.jit import compiled, exact_kernel
 
 
 @compiled
@@ -42,7 +42,7 @@ class TableCheck(OptimalityCheck):
         return greedy_is_optimal(q, self.random_ties, self.start, self.must_end, tables, room)
 
 
-@kernel
+@exact_kernel(lambda q, *_: 1 + len(q) / 50)
 def greedy_is_optimal(
     q: np.ndarray, random_ties: bool, start: int, must_end: bool, tables: Any, room: Any
 ) -> bool:

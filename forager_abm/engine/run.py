@@ -1,5 +1,6 @@
 """One run: a world, its brains and their history. Models, sweeps and the app all drive one."""
 
+import math
 import time
 import weakref
 from collections.abc import Callable
@@ -19,7 +20,7 @@ from forager_abm.core.contract import (
 )
 from forager_abm.core.draws import stream
 from forager_abm.core.picture import Picture
-from forager_abm.engine import interrupts
+from forager_abm.engine import interrupts, speed
 from forager_abm.engine.cycle import Cycle
 from forager_abm.engine.environment import IllegalActionError
 from forager_abm.engine.features import FeatureWatch, reads_features
@@ -29,7 +30,7 @@ from forager_abm.engine.picturing import picture_of
 from forager_abm.engine.rows import check_inherited_columns, row_layout
 from forager_abm.engine.team import distinct, team_of
 from forager_abm.jit.calling import Caller
-from forager_abm.jit.decorators import JIT_IS_OFF
+from forager_abm.jit.compiling import NotCompiledYetError, without_compiling
 from forager_abm.params.runs import RunParams
 from forager_abm.usercode.errors import UserCodeError
 from forager_abm.usercode.guard import Guard
@@ -76,6 +77,7 @@ class Run:
         self.testing = False  # whether the latest cycle was one of a test episode
         self.tests: list[np.ndarray] = []  # the rows of each finished test episode
         self.has_run_compiled = False
+        self.is_large: bool | None = None  # settled at the first advance, or by a sweep
         self.recorder: Any = None  # of every step, once `recording.record` is called
         self.settings = Settings(params)  # what the built-in classes read
         self.parameters_read: dict[type, set[str]] = {}  # by each class of a user's
@@ -147,6 +149,22 @@ class Run:
     def rows(self) -> np.ndarray:
         """A row for each finished episode and forager. A view: copy it to keep it."""
         return self.cycle.rows[: self.cycle.episodes]
+
+    @property
+    def can_compile(self) -> bool:
+        return speed.compiles(self.params, is_large=True)
+
+    @property
+    def is_exact(self) -> bool:
+        """Whether both speeds give the same bits, so that it may change between them at will."""
+        return speed.is_exact(self.params)
+
+    @property
+    def compiles(self) -> bool:
+        """Whether `advance` runs as machine code, unless it is told otherwise."""
+        if self.is_large is None:
+            self.is_large = speed.is_large(self.params, speed.most_work(self.params))
+        return speed.compiles(self.params, self.is_large)
 
     def brain_name(self, forager: int) -> str:
         return label_of(self.params.brain[forager % len(self.params.brain)])
@@ -227,9 +245,12 @@ class Run:
         self.env.reset()
 
     @guarded
-    def advance(self, episodes: int | None = None, cycles: int | None = None) -> None:
+    def advance(
+        self, episodes: int | None = None, cycles: int | None = None, compiles: bool | None = None
+    ) -> None:
         """Run at full speed to the end, or until that many more episodes or cycles are done.
 
+        `compiles` chooses the speed for this call. Left out, the size of the run does.
         Whoever keeps the run after Ctrl-C calls this inside `interrupts.held`.
         """
         left, last = 2**62 if cycles is None else cycles, self.params.episodes
@@ -237,25 +258,47 @@ class Run:
             last = min(last, self.episodes_done + episodes)
         if left <= 0 or self.episodes_done >= last:
             return
-        block = 1 + 64 // self.params.foragers
-        with self.caller() as call:
+        block, first = 1 + 64 // self.params.foragers, self.cycles
+        with self.caller(compiles) as call:
             while left > 0 and not interrupts.is_pending():
                 began = time.perf_counter()
                 room = self.recorder.make_room() if self.recorder else left
                 if call("run", count := min(block, left, room), last):
-                    return
+                    break
                 left -= count
                 pace = SECONDS_AT_A_TIME / (time.perf_counter() - began + 1e-9)
                 block = max(1, int(count * min(pace, 32)))
+        if self.is_exact:
+            speed.count(self.params, math.inf if call.packed else self.cycles - first)
 
-    def caller(self, compiles: bool = True) -> Caller:
+    def caller(self, compiles: bool | None = None) -> Caller:
         """What calls the cycle's methods: as machine code, if that is wanted and possible."""
-        compiles = compiles and self.guard.compiles and not JIT_IS_OFF
-        self.has_run_compiled |= compiles
+        if not (self.compiles if compiles is None else compiles and self.can_compile):
+            self.guard.trusts_the_mark = False  # as no compiler has looked at the classes
+            return Caller(self.cycle, False)
+        self.has_run_compiled = True
         holder = self.recorder or self.cycle
-        if compiles and isinstance(watch := holder.team, FeatureWatch):
-            theirs = {type(one): one for one in self.brains if not is_built_in(type(one))}.values()
-            if watch.is_waiting and any(reads_features(one, self.env.action(0)) for one in theirs):
+        if isinstance(watch := holder.team, FeatureWatch):
+            if self._needs_features(watch):
                 watch.stop_waiting()
             holder.team = watch.team
-        return Caller(self.cycle, compiles)
+        return Caller(self.cycle, True)
+
+    def _needs_features(self, watch: FeatureWatch) -> bool:
+        theirs = {type(one): one for one in self.brains if not is_built_in(type(one))}.values()
+        return watch.is_waiting and any(reads_features(one, self.env.action(0)) for one in theirs)
+
+    @guarded
+    def has_machine_code(self) -> bool:
+        """Whether it could advance compiled at once. Asking loads numba, but never compiles."""
+        if not self.can_compile:
+            return False
+        holder, senses = self.recorder or self.cycle, self.env.senses
+        before = holder.team, self.has_run_compiled
+        try:
+            with without_compiling():
+                return self.caller(True).is_ready("run", 1, 1)
+        except NotCompiledYetError:
+            return False
+        finally:
+            (holder.team, self.has_run_compiled), self.env.senses = before, senses

@@ -8,7 +8,7 @@ from forager_abm.usercode.seeding import GlobalGenerators
 
 
 @guarded
-def run_tests(run: Run, episodes: int, compiles: bool = True) -> np.ndarray:
+def run_tests(run: Run, episodes: int, compiles: bool | None = None) -> np.ndarray:
     """A row for each test episode and forager, as a model's `test_episode` would give them."""
     rows = np.zeros((episodes, run.params.foragers), run.rows.dtype)
     for episode in rows:

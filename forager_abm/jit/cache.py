@@ -31,6 +31,10 @@ def read(key: str) -> bytes | None:
         return None
 
 
+def holds(key: str) -> bool:
+    return _file(key).exists()
+
+
 def write(key: str, data: bytes) -> None:
     with suppress(OSError):  # a folder that is full or read-only only costs time
         with atomically(_file(key)) as scratch:

@@ -1,11 +1,25 @@
 """Calls a method or a function at the best speed that it allows."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from functools import cache, wraps
 from typing import Any, Self, cast
 
 from forager_abm.jit.decorators import JIT_IS_OFF
 from forager_abm.jit.packing import Packed
+
+# Work is counted in plain steps of a run, which take about 10 µs. So many take as long as to load
+# numba and its machine code.
+WORTH_LOADING = 40_000
+work_done: dict[Hashable, float] = {}  # in this process, by each piece of exact code
+
+
+def has_added_up(code: Hashable, work: float = 0) -> bool:
+    """Count this work, and say whether there has been enough in all to compile for.
+
+    The answer depends on earlier jobs, so it is only for code with the same bits at both speeds.
+    """
+    work_done[code] = total = work_done.get(code, 0) + work
+    return total > WORTH_LOADING
 
 
 class Caller:
@@ -22,6 +36,10 @@ class Caller:
         if self.packed:
             return _machine_code().call_method(self.packed, name, arguments)
         return getattr(self.instance, name)(*arguments)
+
+    def is_ready(self, name: str, *arguments: Any) -> bool:
+        """Whether this call has its machine code already, in memory or on disk."""
+        return bool(self.packed and _machine_code().has_method(self.packed, name, arguments))
 
     def sync(self) -> None:
         if self.packed:
@@ -48,6 +66,24 @@ def kernel[F: Callable[..., Any]](function: F) -> F:
 
     call.kernel = function  # type: ignore[attr-defined]
     return function if JIT_IS_OFF else cast(F, call)
+
+
+def exact_kernel[F: Callable[..., Any]](work: Callable[..., float]) -> Callable[[F], F]:
+    """A kernel with the same bits in Python, where it runs until its calls add up to much work.
+
+    `work` is given a call's arguments.
+    """
+
+    def decorate(function: F) -> F:
+        quick = kernel(function)
+
+        @wraps(quick)
+        def call(*arguments: Any) -> Any:
+            return (quick if has_added_up(function, work(*arguments)) else function)(*arguments)
+
+        return function if JIT_IS_OFF else cast(F, call)
+
+    return decorate
 
 
 @cache

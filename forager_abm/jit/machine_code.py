@@ -16,6 +16,7 @@ from numba.extending import intrinsic
 
 from forager_abm.jit import cache
 from forager_abm.jit.comparing import Comparison
+from forager_abm.jit.compiling import compiling
 from forager_abm.jit.decorators import CompileError
 from forager_abm.jit.digest import digest, function_digest
 from forager_abm.jit.functions import Function
@@ -35,7 +36,7 @@ class Entry:
     """Machine code that Python can call. A user's gets into the cache only once it has passed."""
 
     def __init__(self, function: Any, name: str, first: Any, arguments: tuple[Any, ...]) -> None:
-        kinds = first, types.Tuple([numba.typeof(argument) for argument in arguments])
+        kinds = _kinds(first, arguments)
         self.key = digest(name, kinds)
         with global_compiler_lock:
             loaded = _load(self.key)
@@ -53,7 +54,10 @@ class Entry:
         self.calls += 1
         if self.calls not in COMPARED:
             return
-        with global_compiler_lock:  # by which a sweep's timeout knows to stop its clock
+        with (
+            compiling(),
+            global_compiler_lock,
+        ):  # by which a sweep's timeout stops its clock
             comparison = Comparison(_compile_method, COMPARED[self.calls])
             try:
                 packed.unpack()
@@ -79,6 +83,13 @@ def call_method(packed: Packed, name: str, arguments: tuple[Any, ...]) -> Any:
     return entry.call(packed.address, arguments)
 
 
+def has_method(packed: Packed, name: str, arguments: tuple[Any, ...]) -> bool:
+    """Whether `call_method` would find its machine code. It waits for no other thread's compile."""
+    if entry := _entries.get((packed.layout, name, *map(_type_key, arguments))):
+        return entry.calls > 0
+    return cache.holds(digest(f"{packed.layout.name}.{name}", _kinds(types.intp, arguments)))
+
+
 def call_kernel(function: Any, arguments: tuple[Any, ...]) -> Any:
     key = function, *map(_type_key, arguments)
     if not (entry := _entries.get(key)):
@@ -87,6 +98,10 @@ def call_kernel(function: Any, arguments: tuple[Any, ...]) -> Any:
         entry = _entries[key] = Entry(lambda _, args: inner(*args), label, types.none, arguments)
         entry.save()
     return entry.call(None, arguments)
+
+
+def _kinds(first: Any, arguments: tuple[Any, ...]) -> tuple[Any, Any]:
+    return first, types.Tuple([numba.typeof(argument) for argument in arguments])
 
 
 def _type_key(value: Any) -> Any:
@@ -131,7 +146,7 @@ def _load(key: str) -> Any:
 
 def _compile(function: Any, key: str, kinds: tuple[Any, ...], library: type) -> Any:
     function.__qualname__ = f"entry_{key}"
-    with _seldom_collecting():
+    with compiling(), _seldom_collecting():
         result = compile_function(function, kinds, True, library)
     for environment in result._find_referenced_environments():  # `print` needs its function's
         result.library.codegen.set_env(environment.env_name, environment)

@@ -14,7 +14,7 @@ from forager_abm.core.draws import below, stream
 from forager_abm.engine.changing import follow_change
 from forager_abm.engine.making import instance_of
 from forager_abm.jit import compiled
-from forager_abm.jit.calling import Caller
+from forager_abm.jit.calling import Caller, has_added_up
 from forager_abm.learning.growing import grown, unsafe_part
 from forager_abm.learning.observing import StateRows, features_of, own_row
 from forager_abm.learning.roster import NO_ACTION, AgentRecord
@@ -24,6 +24,7 @@ from forager_abm.usercode.guard import Guard
 
 FIRST_STATES, FIRST_FORAGERS = 16, 2
 NO_FEATURES = np.zeros(0)
+CALL_COST = 0.5  # in plain steps: what a decision takes in Python, beyond what it takes compiled
 
 
 @compiled
@@ -76,6 +77,8 @@ class BrainAdapter:
     def __init__(self, cls: type, setup: BrainSetup, guard: Guard, is_fixed: bool = False) -> None:
         self.cls, self.setup, self.guard, self.is_fixed = cls, setup, guard, is_fixed
         self.is_built_in = is_built_in(cls)
+        # Ours give the same bits at both speeds. Costly ones are compiled from the first call.
+        self.starts_in_python = self.is_built_in and not hasattr(cls, "step_cost")
         self.states, self.has_masks = StateRows(), False
         self.free = list(range(setup.foragers))  # the numbers that no agent has now
         self.caller: Caller | None = None
@@ -86,9 +89,13 @@ class BrainAdapter:
         return instance_of(self.cls, setup)
 
     def call(self, name: str, *arguments: Any) -> Any:
+        if self.starts_in_python and has_added_up(self.cls, CALL_COST):
+            self.starts_in_python = False
+            self.in_python()
         if self.caller is None:
             with self.guard:
-                self.caller = Caller(BrainCalls(self.brain), self.guard.compiles)
+                compiles = self.guard.compiles and not self.starts_in_python
+                self.caller = Caller(BrainCalls(self.brain), compiles)
                 return self.caller(name, *arguments)
         if self.is_built_in or self.caller.packed:  # which has its own data, and draws no other
             try:

@@ -66,6 +66,8 @@ class ForagerModel(ModelResults, mesa.Model):
             self, ForagerModel, params_class(world, RunParams).model_fields
         )
         self.run = Run(run_params(world, **preset | from_scenario | parameters), rng)
+        if episodes_per_step and not self.run.is_exact:  # one of `batch_run`'s many runs
+            self.run.is_large = True
         self._maybe_unused = set(parameters)  # given, and not yet warned about
         self._warn_of_unused()
         self.seed, self._episodes_per_step = self.run.seed, episodes_per_step
@@ -134,7 +136,7 @@ class ForagerModel(ModelResults, mesa.Model):
             self._collects_itself = True
 
     def run_episodes(self, episodes: int | None = None) -> None:
-        """The same run as stepping, compiled: that many more episodes, or all that are left."""
+        """The same run as stepping, but fast: that many more episodes, or all that are left."""
         self.fast_forward(episodes)
 
     def fast_forward(self, episodes: int | None = None, cycles: int | None = None) -> None:

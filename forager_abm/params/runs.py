@@ -50,6 +50,9 @@ class RunParams(Task):
     checkpoint: CheckpointName = declare(
         None, f"The folder of a saved brain, or a shipped one: {', '.join(CHECKPOINTS)}."
     )
+    compile: Annotated[Literal["auto", "always", "never"], Tidied] = declare(
+        "auto", "Whether to run as machine code. auto does so for a job that is large enough."
+    )
     alpha: Share = declare(
         0.1,
         "Learning rate: how far a Q-value moves toward its target.",

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from forager_abm.jit import kernel
+from forager_abm.jit import exact_kernel
 from forager_abm.solver.value_iteration import UPDATES_AT_A_TIME, TransitionTable
 
 
@@ -27,7 +27,7 @@ def expected_episode(
     return ExpectedEpisode(float(totals[0]), float(totals[1]), endings)
 
 
-@kernel
+@exact_kernel(lambda successors, *rest: successors.size * rest[-1] / 20)
 def spread(
     successors: np.ndarray,
     rewards: np.ndarray,

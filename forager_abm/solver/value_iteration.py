@@ -1,16 +1,18 @@
 """The exact optimum of any world that has a transition table, by value iteration."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
-from forager_abm.jit import kernel
+from forager_abm.jit import exact_kernel
 
 # Tolerances for a value that has stopped changing, and for two that are equal. Each is relative to
 # the size of the state's own terms, since discounting makes a distant reward tiny.
 SETTLED, TIED = 1e-14, 1e-10
 MAX_SWEEPS, MAX_UPDATES = 300_000, 1_000_000_000
 UPDATES_AT_A_TIME = 5_000_000  # Ctrl-C cannot stop compiled code, so it returns this often
+FIRST_TERMS = 150_000  # of the first sweeps, in which a small table settles without compiling
 NEVER = np.iinfo(np.int32).max  # the distance to what cannot be reached
 
 
@@ -110,8 +112,9 @@ def _settle(table: TransitionTable, states: np.ndarray, gamma: float) -> tuple[n
 
     values = np.full(len(states), for_ever - baseline, float)
     sweeps = max(1, UPDATES_AT_A_TIME // len(states))
-    for _ in range(0, min(MAX_SWEEPS, MAX_UPDATES // len(states)), sweeps):
-        if not (change := value_iteration(successors, rewards, weights, values, sweeps)):
+    blocks = [sweeps] * math.ceil(min(MAX_SWEEPS, MAX_UPDATES // len(states)) / sweeps)
+    for block in filter(None, [FIRST_TERMS // successors.size, *blocks]):
+        if not (change := value_iteration(successors, rewards, weights, values, block)):
             break
     q = rewards + _over_outcomes(weights, values[successors])
     if not np.isfinite(q + baseline).all():
@@ -125,7 +128,7 @@ def _settle(table: TransitionTable, states: np.ndarray, gamma: float) -> tuple[n
     return q + baseline, q >= q.max(axis=1, keepdims=True) - TIED * sizes
 
 
-@kernel
+@exact_kernel(lambda successors, *rest: successors.size * rest[-1] / 20)
 def value_iteration(
     successors: np.ndarray,
     rewards: np.ndarray,
@@ -158,7 +161,7 @@ def value_iteration(
     return change
 
 
-@kernel
+@exact_kernel(lambda table, *_: table.successors.size / 10)
 def _spread_ending_scores(
     table: TransitionTable,
     is_good_ending: np.ndarray,
@@ -178,7 +181,7 @@ def _spread_ending_scores(
         values[state] = scores[state].max()
 
 
-@kernel
+@exact_kernel(lambda successors, *_: successors.size / 8)
 def _distances(
     successors: np.ndarray, allowed: np.ndarray, sources: np.ndarray, backward: bool
 ) -> np.ndarray:

@@ -40,6 +40,7 @@ class Recipe:
     subject: Any  # the world or model
     title: str  # what messages call it
     runs_users_code = True
+    speed: str | None = None  # "python", "compiled" or "mixed", if `check` can tell
     unset = "None"  # how None is written
     outputs: tuple[str, ...]  # the columns after the varied parameters, and
     figures: tuple[str, ...]  # those of the summary. `check` works both out

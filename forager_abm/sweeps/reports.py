@@ -78,6 +78,7 @@ def write_reports(
         "csv_sha256": sha256_of(journal.path("rows")),
         "data_files": plan.data_files.digests,
         "seeds_repeat": plan.seeds_repeat,
+        "speed": plan.recipe.speed,
         "code_fingerprint": CODE,
         "versions": versions(),
     }

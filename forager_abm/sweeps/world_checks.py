@@ -5,8 +5,8 @@ from contextlib import suppress
 from typing import Any
 
 from forager_abm.core.contract import is_built_in, needs_of
+from forager_abm.engine import speed
 from forager_abm.engine.run import Run
-from forager_abm.jit import is_compiled
 from forager_abm.params.composing import CheckpointWarning, default_brain, listed_brains
 from forager_abm.params.runs import RunParams
 from forager_abm.sweeps import trials
@@ -27,6 +27,9 @@ class Survey:
         self.recipe, self.forecast = recipe, Forecast()
         self.brains: dict[type, None] = {}
         self.is_mixed = self.trains = False
+        self.most_work = 0.0  # of one run
+        # Whether the settings run as machine code, in a small sweep and in a large one.
+        self.compiles: tuple[set[bool], set[bool]] = set(), set()
         self.made: set[str] = set()
         axes = design.values.items()
         self.first_fractions = {name: one[0] for name, one in axes if float in map(type, one)}
@@ -73,6 +76,9 @@ class Survey:
         self.is_mixed |= len(set(brains or params.brain)) > 1
         self.trains |= training is not None
         forecast.is_slow |= self.trains or _most_seconds(params) > SLOW_SECONDS
+        self.most_work = max(self.most_work, speed.most_work(params, recipe.test_episodes))
+        for is_large, seen in enumerate(self.compiles):
+            seen.add(speed.compiles(params, bool(is_large)))
         rows = params.foragers * (params.episodes if recipe.record == "episode" else 1)
         forecast.rows = max(forecast.rows, rows)
         if names := self.idle.keys() & given.keys():
@@ -122,7 +128,7 @@ def _unused(params: RunParams, names: set[str], training: Any) -> dict[str, str]
 def _most_seconds(params: RunParams) -> float:
     """A rough ceiling on one run's time."""
     step = 1e-7
-    if not all(map(is_compiled, (params.world_class, *params.brain_classes))):
+    if not speed.compiles(params, True):
         step = 5e-5
     elif any("features" in needs_of(brain) for brain in params.brain_classes):
         step = 5e-6

@@ -9,6 +9,7 @@ from typing import Any
 
 from forager_abm import results
 from forager_abm.core.contract import brain_columns, is_built_in, needs_of
+from forager_abm.engine import speed
 from forager_abm.engine.run import Run
 from forager_abm.engine.testing import run_tests
 from forager_abm.names import did_you_mean, world_name
@@ -90,12 +91,17 @@ class WorldRecipe(Recipe):
 
     def check(self, spec: Spec, design: Design, folder: Path) -> Forecast:
         survey, world = Survey(self, design), find_world(self.subject)
+        runs = design.size * spec.replicates
         self.figures = *results.summary_columns(world), *["test_reward"] * bool(self.test_episodes)
         self.outputs = "forager", *self.figures, *["forager_brain"] * survey.is_mixed
         if self.record == "episode":
             columns = results.history_columns(world, survey.brains, survey.is_mixed)
             self.outputs = tuple(dict.fromkeys([*columns, *self.brain_columns]))
         self.trains, self.runs_users_code = survey.trains, survey.runs_users_code
+        # A time limit is for code at its best speed.
+        self.is_large = self.in_subprocess or survey.most_work * runs > speed.SMALL_JOB
+        speeds = {"compiled" if one else "python" for one in survey.compiles[self.is_large]}
+        self.speed = speeds.pop() if len(speeds) == 1 else "mixed"
         return survey.forecast
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -159,6 +165,7 @@ class WorldRecipe(Recipe):
             with warnings.catch_warnings(action="ignore", category=CheckpointWarning):
                 params = params.but(checkpoint=trained.checkpoint)
         run = Run(params, seed, solution_if_any(params))
+        run.is_large = self.is_large
         run.advance()
         summary = results.summary(run)
         if self.test_episodes:

@@ -31,6 +31,7 @@ class Guard:
         self.compiles = all(map(is_compiled, roles))
         self.roles = {cls: role for cls, role in roles.items() if not is_built_in(cls)}
         self.generators = GlobalGenerators(seed)
+        self.trusts_the_mark = True  # that a `@compiled` class draws from no global generator
         self.state = None
         if self.roles:
             with one_run_at_a_time:
@@ -107,8 +108,8 @@ class _OneStep:
         self.guard = guard
 
     def __enter__(self) -> None:
-        roles = self.guard.roles
-        draws = (getattr(cls, "draws_globally", not is_compiled(cls)) for cls in roles)
+        roles, trusts = self.guard.roles, self.guard.trusts_the_mark
+        draws = (getattr(cls, "draws_globally", not (trusts and is_compiled(cls))) for cls in roles)
         self.guard.enter(seeded=any(draws))
 
     def __exit__(self, *exception: object) -> None:

@@ -222,6 +222,7 @@ def test_dqn_refuses_a_memory_past_its_limit():
 @pytest.mark.parametrize("brain", [*TABLES, "dqn"])
 class TestEach:
     @pytest.mark.parametrize("exploration", ["epsilon-greedy", "softmax"])
+    @pytest.mark.usefixtures("always_compiled")
     def test_stepping_is_the_compiled_run(self, brain, exploration):
         slow, quick = (small(brain, 3, exploration=exploration, slip=0.2) for _ in range(2))
         episodes_of(slow)

@@ -11,6 +11,8 @@ from forager_abm.jit import comparing, machine_code
 from forager_abm.jit.calling import Caller
 from tests.helpers import first, trained
 
+pytestmark = pytest.mark.usefixtures("always_compiled")
+
 
 @pytest.fixture(autouse=True)
 def _empty_cache(tmp_path, monkeypatch):

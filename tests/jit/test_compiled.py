@@ -12,6 +12,8 @@ TEMPLATE = """import random
 import numpy as np
 from forager_abm import compiled
 
+pytestmark = pytest.mark.usefixtures("always_compiled")
+
 @compiled
 class B:
     def __init__(self, setup):
@@ -146,7 +148,7 @@ def test_everyday_code_gives_the_same_run_at_both_speeds():
     assert trained(quick).history.equals(slow.history)
     assert np.allclose(quick.q_table(), slow.q_table(), rtol=1e-12)
     assert vars(first(quick).brain.tallies[1]) == vars(first(slow).brain.tallies[1])
-    assert quick.run.guard.compiles
+    assert quick.run.has_run_compiled
 
 
 def test_a_subclass_without_the_mark_is_never_compiled():

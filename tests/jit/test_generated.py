@@ -78,10 +78,9 @@ statement = filled(
 def outcome(brain, which, compiles):
     """The state after some steps, or the error. Few steps, as the statements magnify rounding."""
     model = GridModel(brain=brain, which=which, episodes=1, rng=which)
-    model.run.guard.compiles = compiles
     try:
         with np.errstate(all="ignore"):
-            model.run.advance(cycles=12)
+            model.run.advance(cycles=12, compiles=compiles)
     except (ValueError, CompileError) as error:
         return error
     made = model.run.brains[0]

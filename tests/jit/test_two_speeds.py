@@ -12,6 +12,8 @@ from hypothesis import strategies as st
 from forager_abm import GridModel, PatchModel
 from tests.helpers import OWN_BRAIN, ROOT, stepped, trained
 
+pytestmark = pytest.mark.usefixtures("always_compiled")
+
 share = st.floats(0, 1)
 reward = st.floats(-100, 100)
 learning = {
@@ -89,7 +91,7 @@ def test_code_is_compiled_once_and_again_after_an_edit_to_a_rule(tmp_path):
     environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache"), "PYTHONPATH": "."}
 
     def start():
-        flags = ["--episodes=1", "--foragers=2"]
+        flags = ["--episodes=1", "--foragers=2", "--compile=always"]
         lines = subprocess.check_output(command + flags, cwd=tmp_path, env=environment, text=True)
         files = {file: file.stat().st_mtime_ns for file in (tmp_path / "cache").iterdir()}
         return float(lines.split("Reward: ")[1].split()[0]), files

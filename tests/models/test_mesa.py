@@ -135,6 +135,7 @@ def test_solara_vizs_reset_and_a_scenario():
     assert GridModel(scenario=Scenario(gamma=0.5)).gamma == 0.5
 
 
+@pytest.mark.usefixtures("always_compiled")
 def test_whole_episodes_in_a_step_give_batch_run_the_same_run():
     settings = {"episodes": 25, "episodes_per_step": 10}
     rows = mesa.batch_run(

@@ -67,6 +67,7 @@ def test_results_taken_early_do_not_change():
     assert model.history.reward[0] == copies[0].reward[0]
 
 
+@pytest.mark.usefixtures("always_compiled")
 def test_mesas_grid_follows_the_forager_at_both_speeds():
     model = GridModel(rng=0)
     forager = first(model)

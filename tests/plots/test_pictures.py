@@ -144,6 +144,7 @@ def test_the_file_of_steps_is_the_table(forager, monkeypatch):
     assert written.terminated.dtype == bool and written.astype(table.dtypes).equals(table)
 
 
+@pytest.mark.usefixtures("always_compiled")
 def test_a_crowds_plot_is_the_same_compiled(monkeypatch):
     model, paths = trained(GridModel(map="orchard", slip=0.2, episodes=50, rng=0)), []
     for steps in (10**9, 0):

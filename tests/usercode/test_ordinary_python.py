@@ -230,11 +230,12 @@ class Blind:
         return min(observation.state + 1, 1)
 
 
+@pytest.mark.parametrize("when", ["always", "never"])
 @pytest.mark.parametrize("advance", [lambda model: model.run_model(), trained])
-def test_features_are_made_only_for_a_brain_that_reads_them(advance):
-    advance(model := ForagerModel(world=Lit, brain=Delegating, episodes=2))
+def test_features_are_made_only_for_a_brain_that_reads_them(advance, when):
+    advance(model := ForagerModel(world=Lit, brain=Delegating, episodes=2, compile=when))
     assert first(model).brain.total == 2 * (0 + 1 + 2 + 3)
-    advance(model := ForagerModel(world=Lit, brain=Blind, episodes=2))
+    advance(model := ForagerModel(world=Lit, brain=Blind, episodes=2, compile=when))
     assert model.world.looks == 1  # to count them
 
 

@@ -21,6 +21,7 @@ from tests.market import Market
 WORLD = "forager_abm.envs:forager/World-v0"
 
 
+@pytest.mark.usefixtures("always_compiled")
 def test_the_corridor_in_python_is_learnt_at_both_speeds():
     quick, slow = (ForagerModel(world=Corridor, length=7, brain="sarsa", rng=0) for _ in "12")
     slow.run_model()
@@ -254,6 +255,7 @@ def test_a_fifth_action_does_not_slip_and_a_subclass_can_set_the_slip():
     ],
 )
 @pytest.mark.parametrize("mark", [lambda cls: cls, compiled], ids=["plain", "compiled"])
+@pytest.mark.usefixtures("always_compiled")
 def test_a_slip_that_would_go_unseen_is_refused(base, members, cure, mark):
     with pytest.raises(ValueError, match=cure):
         trained(ForagerModel(world=mark(type("Slipshod", (base,), members)), episodes=1))

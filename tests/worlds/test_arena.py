@@ -163,6 +163,7 @@ def test_a_pair_learns_in_moments_and_its_network_leads_ten():
         ArenaModel(checkpoint=pair, foragers=1)
 
 
+@pytest.mark.usefixtures("always_compiled")
 @pytest.mark.filterwarnings("ignore:checkpoint")
 @given(st.integers(0, 2**64), st.sampled_from(["gama", "maze", "orchard"]))
 def test_the_two_speeds_give_the_same_bits(seed, name):

@@ -94,6 +94,7 @@ def test_the_selfish_do_worse_than_chance_and_sharers_better(parameters, eaten, 
     assert left[0] <= history.plants_left.mean() < left[1]
 
 
+@pytest.mark.usefixtures("always_compiled")
 @pytest.mark.filterwarnings("ignore:checkpoint")
 @given(st.integers(0, 2**64), st.integers(5, 7), st.floats(0, 1), st.floats(0, 1))
 def test_the_two_speeds_give_the_same_bits(seed, size, growth, sharing):

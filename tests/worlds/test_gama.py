@@ -46,6 +46,7 @@ def test_the_cycles_and_the_table(rows):
 
 
 @pytest.mark.parametrize("seed", range(3))
+@pytest.mark.usefixtures("always_compiled")
 def test_a_separate_port_given_the_same_dice_makes_the_same_run(seed):
     plain = PlainModel(episodes=120)
     plain.dice = stream(seed, 1)

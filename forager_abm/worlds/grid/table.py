@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from forager_abm.core.contract import is_built_in
+from forager_abm.engine import speed
 from forager_abm.jit import is_compiled
-from forager_abm.jit.calling import Caller
+from forager_abm.jit.calling import Caller, has_added_up
 from forager_abm.jit.packing import class_digest
 from forager_abm.solver import tables
 from forager_abm.solver.value_iteration import NoOptimumError, TransitionTable, reachable_from
@@ -28,7 +29,7 @@ def transition_table(world: Grid, forager: int) -> TransitionTable:
     shape = world.states, len(world.actions)
     parts = np.empty(shape, np.int32), np.empty(shape), np.empty(shape, np.bool_)
     before = _snapshot(world)
-    with Caller(world, is_compiled(type(world))) as call:
+    with Caller(world, _pays_to_compile(type(world), parts[0].size / 4)) as call:
         call("tabulate", forager, *parts)
     if _snapshot(world) != before:
         raise _cannot_be_solved(world, "its move or arrive draws at random, or changes something")
@@ -43,6 +44,12 @@ def transition_table(world: Grid, forager: int) -> TransitionTable:
             world, "a forager goes on after eating, so the state would have to say what is left"
         )
     return table
+
+
+def _pays_to_compile(cls: type, work: float) -> bool:
+    if is_built_in(cls):
+        return has_added_up(tabulate, work)
+    return is_compiled(cls) and work > speed.SMALL_JOB
 
 
 def tabulate(

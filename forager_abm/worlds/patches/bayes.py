@@ -8,6 +8,7 @@ import math
 from bisect import bisect_left
 from functools import lru_cache
 from itertools import count, permutations
+from typing import Any
 
 import numpy as np
 
@@ -171,6 +172,10 @@ class Bayes:
             if margin > widest:
                 choice, widest = patch, margin
         return choice
+
+    @classmethod
+    def step_cost(cls, params: Any) -> float:
+        return 4
 
     def end_episode(self) -> None:
         for given in self.suppositions.flat:
