@@ -10,7 +10,7 @@ PACKAGE = ROOT / "forager_abm"
 
 def test_no_two_classes_have_the_same_name():
     files_with = defaultdict(list)
-    for file in sorted(set(PACKAGE.rglob("*.py")) - set((PACKAGE / "ui").rglob("*.py"))):
+    for file in sorted(PACKAGE.rglob("*.py")):
         for node in ast.parse(file.read_text("utf-8")).body:
             if isinstance(node, ast.ClassDef):
                 files_with[node.name].append(file.relative_to(PACKAGE).as_posix())

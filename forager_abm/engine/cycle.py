@@ -1,4 +1,4 @@
-"""GAMA's cycle: the episode is managed, then and then the foragers' brains play a step."""
+"""GAMA's cycle: log the episode if it is over, and then let the foragers' brains play a step."""
 
 from typing import Any
 

@@ -30,7 +30,7 @@ class Choice(nn.Linear):
         return -(policy.exp() * policy).sum(-1)
 
 
-class Choices(Choice):
+class MultiChoice(Choice):
     """The head for several choices at once. Each has its own stretch of the policy."""
 
     starts: Tensor
@@ -121,7 +121,7 @@ class ActorCritic(nn.Module):
         self.before_policy = nn.Linear(units, head_units) if head_units else None
         self.before_value = nn.Linear(units, head_units) if head_units else None
         self.policy: Choice | Normal = (
-            Choices(head_units or units, actions)
+            MultiChoice(head_units or units, actions)
             if isinstance(actions, tuple)
             else (Normal if continuous else Choice)(head_units or units, actions)
         )

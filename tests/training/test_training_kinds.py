@@ -10,7 +10,7 @@ import torch
 from forager_abm import ArenaModel, CommonsModel, ForagerModel, GridModel, train
 from forager_abm.brains.policy import Policy
 from forager_abm.params.composing import run_params
-from forager_abm.training.network import Choices, Normal
+from forager_abm.training.network import MultiChoice, Normal
 from forager_abm.training.params import training_class, training_for
 from forager_abm.training.ppo import PPO, Experience
 from forager_abm.training.settings import PPOSettings
@@ -102,7 +102,7 @@ def test_the_compiled_policy_is_torchs(body, continuous):
 
 
 def test_the_head_for_several_choices_is_a_distribution_for_each():
-    head, hidden = Choices(2, (3, 1, 2)), torch.tensor([[0.3, -0.9], [2.0, 1.0]])
+    head, hidden = MultiChoice(2, (3, 1, 2)), torch.tensor([[0.3, -0.9], [2.0, 1.0]])
     logits = torch.nn.functional.linear(hidden, head.weight, head.bias).split([3, 1, 2], -1)
     theirs = [torch.distributions.Categorical(logits=part) for part in logits]
     actions = torch.tensor([[2, 0, 0], [1, 0, 1]])
