@@ -11,12 +11,14 @@ WORLDS = {
     "patches": "worlds.patches:Patches",
     "arena": "worlds.arena:Arena",
     "commons": "worlds.commons:Commons",
+    "levels": "worlds.levels:Levels",
 }
 MODELS = {
     "grid": "models.grid:GridModel",
     "patches": "models.patches:PatchModel",
     "arena": "models.arena:ArenaModel",
     "commons": "models.commons:CommonsModel",
+    "levels": "models.levels:LevelsModel",
 }
 PAGES = {
     "grid": "ui.worlds.grid:GridView",
@@ -63,6 +65,10 @@ CHECKPOINTS = {
     "four-sharing": "worlds/commons/checkpoints/four-sharing",
     "one-grazer": "worlds/commons/checkpoints/one-grazer",
     "four-recurrent": "worlds/commons/checkpoints/four-recurrent",
+    "three-loaders": "worlds/levels/checkpoints/three-loaders",
+    "two-together": "worlds/levels/checkpoints/two-together",
+    "three-short-sighted": "worlds/levels/checkpoints/three-short-sighted",
+    "three-recurrent": "worlds/levels/checkpoints/three-recurrent",
 }
 
 USUAL_CHECKPOINTS = {
@@ -70,6 +76,7 @@ USUAL_CHECKPOINTS = {
     "patches": "best",
     "arena": "one-in-gama",
     "commons": "four-selfish",
+    "levels": "three-loaders",
 }
 
 EXPORTS = {
@@ -79,6 +86,8 @@ EXPORTS = {
     "CommonsModel": MODELS["commons"],
     "Grid": WORLDS["grid"],
     "GridModel": MODELS["grid"],
+    "Levels": WORLDS["levels"],
+    "LevelsModel": MODELS["levels"],
     "Patches": WORLDS["patches"],
     "PatchModel": MODELS["patches"],
     "Study": "analysis.study:Study",

@@ -51,7 +51,9 @@ class Study:
         self.checkpoint = params.checkpoint
         self.brains = list(dict.fromkeys(listed or [*params.brain, "bayes", "q-learning"]))
         self.task = {
-            name: one for name, one in params.task().items() if name not in SET_BY_THE_ANALYSES
+            name: one
+            for name, one in params.world_values().items()
+            if name not in SET_BY_THE_ANALYSES
         }
         self.settings = self.settings.but(max_steps_per_episode=params.max_steps_per_episode)
 

@@ -86,6 +86,12 @@ class Adapter:
             return np.int64(self.env.state(forager))
         return np.array(self.env.features(forager), np.float32)
 
+    def joint_space(self) -> spaces.Space:
+        own, foragers = self.observation_space(), len(self.env.active)
+        if isinstance(own, spaces.Box):
+            return spaces.Box(np.tile(own.low, foragers), np.tile(own.high, foragers))
+        return spaces.MultiDiscrete([self.env.state_count] * foragers)
+
     def step(self, actions: dict[int, Any]) -> dict[int, StepResult]:
         env = self.env
         with self.guard.for_one_step():

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 from gymnasium import spaces
+from gymnasium.error import ResetNeeded
 from pettingzoo import ParallelEnv
 
 from forager_abm.envs.adapter import METADATA, Adapter, StepResult
@@ -21,6 +22,8 @@ class ForagersEnv(ParallelEnv):
         self.agents: list[str] = []
         self.observation_spaces = {agent: self.adapter.observation_space() for agent in self.index}
         self.action_spaces = {agent: self.adapter.action_space() for agent in self.index}
+        self.state_space = self.adapter.joint_space()
+        self.latest: dict[str, Any] = {}  # each one's observation
 
     def observation_space(self, agent: str) -> spaces.Space:
         return self.observation_spaces[agent]
@@ -34,6 +37,7 @@ class ForagersEnv(ParallelEnv):
         )
         self.agents = self.possible_agents.copy()
         observations = {agent: self.adapter.observe(index) for agent, index in self.index.items()}
+        self.latest = {agent: seen.copy() for agent, seen in observations.items()}
         return observations, {agent: {} for agent in self.agents}
 
     def _known(self, options: Any) -> dict[str, Any]:
@@ -45,6 +49,7 @@ class ForagersEnv(ParallelEnv):
             raise ValueError(f"no action was given for {', '.join(idle)}")
         chosen = {self.index[agent]: actions[agent] for agent in self.agents}
         outcomes = dict(zip(self.agents, self.adapter.step(chosen).values(), strict=True))
+        self.latest |= {agent: got.observation.copy() for agent, got in outcomes.items()}
         self.agents = [
             name for name, got in outcomes.items() if not (got.terminated or got.truncated)
         ]
@@ -52,6 +57,12 @@ class ForagersEnv(ParallelEnv):
             {agent: getattr(outcome, part) for agent, outcome in outcomes.items()}
             for part in StepResult._fields
         )
+
+    def state(self) -> np.ndarray:
+        """Every forager's latest observation in one vector, for a critic that sees them all."""
+        if not self.latest:
+            raise ResetNeeded("there is no state yet: call reset()")
+        return np.hstack(list(self.latest.values()))
 
     def render(self) -> Any:
         return self.adapter.render()

@@ -40,13 +40,13 @@ class Task(Params):
         values = {name: value for name, value in self if name not in ("brain", "checkpoint")}
         return json.loads(json.dumps(values, default=_as_json))
 
-    def task(self) -> dict[str, Any]:
+    def world_values(self) -> dict[str, Any]:
         """The world's own parameters."""
         return {name: getattr(self, name) for name in self.task_names}
 
     @cached_property
     def _task_key(self) -> str:
-        return json.dumps(self.task(), default=_as_json)
+        return json.dumps(self.world_values(), default=_as_json)
 
     @classmethod
     def from_checkpoint(cls, saved: dict[str, Any]) -> dict[str, Any]:
@@ -59,7 +59,7 @@ class Task(Params):
 
     def new_to(self, trained_on: Task) -> list[str]:
         """The parameters that differ from those of the task that a network was trained on."""
-        mine, theirs = self.task(), trained_on.task()
+        mine, theirs = self.world_values(), trained_on.world_values()
         changed = (name for name in mine if mine[name] != theirs[name])
         return [name for name in changed if name != "max_steps_per_episode"]
 

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import model_validator
 
-from forager_abm.core.contract import declared, is_continuous
+from forager_abm.core.contract import declared, is_built_in, is_continuous
 from forager_abm.params.composing import params_class
 from forager_abm.params.declaring import Tidied, declare
 from forager_abm.params.runs import RunParams
@@ -14,6 +14,8 @@ from forager_abm.training.settings import WITHOUT_MEMORY_ONLY, PPOSettings
 from forager_abm.usercode.loading import find_world, tidy_name
 
 MAX_BATCH_STEPS = 20_000_000
+LARGEST_GROUP = 8  # more foragers than this are a crowd, whose default budget counts decisions
+CROWD_DECISIONS, CROWD_BATCH = 8_000_000, 32_768  # in all, and in one iteration
 
 CONTINUOUS = {"entropy": 0.01, "novelty": 0}  # a spread has no ceiling, and no place is seen twice
 
@@ -61,6 +63,7 @@ class Training(PPOSettings, Task):
     )
     stagger: bool = declare(True, "Start the worlds at different points in their episodes.")
     one_hot_action: bool = declare(False, "Also feed the last action as a one-hot.")
+    scale_inputs: bool = declare(False, "Centre and scale each input, as it is in random play.")
     anneal: bool = declare(True, "Let the learning rate and both bonuses fall to 0.")
     novelty: float = declare(
         0.5, "Bonus for an observation that is rare in its batch, beside the scaled reward.", ge=0
@@ -77,9 +80,24 @@ class Training(PPOSettings, Task):
 
     @classmethod
     def of(cls, given: dict[str, Any], beneath: dict[str, Any] | None = None) -> Self:
-        """A map brings its foragers to a run, but not to training."""
-        usual = preset_for(cls.world_class).get("foragers", 1)
-        return super().of({"foragers": usual} | given, beneath)
+        """A map brings its foragers to a run, but not where `training_defaults` name them."""
+        usual = preset_for(cls.world_class)["foragers"]
+        if "foragers" not in declared(cls.world_class, "training_defaults"):
+            usual = cls.brought_by(given).get("foragers", usual)
+        given = {"foragers": usual} | given
+        training = super().of(given, beneath)
+        cuts = training._cuts_for_a_crowd(given)
+        return super().of(cuts | given, beneath) if cuts else training
+
+    def _cuts_for_a_crowd(self, given: dict[str, Any]) -> dict[str, int]:
+        """Time and memory go with the foragers' decisions. What a user has set is left alone."""
+        if self.foragers <= LARGEST_GROUP or self.preset == "reference":
+            return {}
+        most = {"worlds": max(1, CROWD_BATCH // (self.foragers * self.rollout_length))}
+        most |= {} if self.iterations else {"steps": CROWD_DECISIONS // self.foragers}
+        own = (base for base in self.world_class.__mro__ if not is_built_in(base))
+        left = most.keys() - set(given).union(*(vars(b).get("training_defaults", ()) for b in own))
+        return {name: min(most[name], getattr(self, name)) for name in left}
 
     @model_validator(mode="before")
     @classmethod
@@ -127,11 +145,16 @@ class Training(PPOSettings, Task):
     def total_iterations(self) -> int:
         return self.iterations or math.ceil(self.steps / self.batch_steps)
 
+    def keywords(self) -> dict[str, Any]:
+        """What `train` needs to be told, as JSON can hold it. It chooses the rest."""
+        told = {name: one for name, one in self.plain().items() if name in self.model_fields_set}
+        return told | {"brain": self.brain}
+
     def task_params(self) -> RunParams:
         """The parameters of a run on the same task, which is what a world is made from."""
         kind = params_class(self.world_class, RunParams)
         run = {"foragers": self.foragers, "gamma": self.gamma, "brain": (self.brain,)}
-        return kind(**self.task() | run)  # type: ignore[no-any-return]
+        return kind(**self.world_values() | run)  # type: ignore[no-any-return]
 
 
 def training_class(world: Any) -> type[Training]:
@@ -154,7 +177,7 @@ def training_for(run: RunParams, **settings: Any) -> Training:
     """
     own = declared(run.world_class, "training_defaults")
     left_to_training = own.keys() - run.model_fields_set
-    given = {name: one for name, one in run.task().items() if name not in left_to_training}
+    given = {name: one for name, one in run.world_values().items() if name not in left_to_training}
     given |= {} if "foragers" in own else {"foragers": run.foragers}
     for brain in run.brain_classes:
         given |= {"brain": brain.trained_as} if hasattr(brain, "trained_as") else {}

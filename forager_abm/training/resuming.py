@@ -38,6 +38,9 @@ FIRST_WORLD_NAMES = {
     },
 }
 FIRST_DEFAULTS = ("novelty", "gae_lambda", "entropy", "reward_scale", "one_hot_action")
+# Before version 4, these defaults did not follow a world's shape or the size of a crowd.
+SHAPED_DEFAULTS = {"steps", "worlds", "minibatches", "units", "layers", "head_units", "gamma"}
+SHAPED_DEFAULTS |= {"learning_rate", "gae_lambda", "entropy", "novelty", "scale_inputs"}
 
 
 def find_unfinished(
@@ -60,16 +63,18 @@ def _resumed(
     version = saved.settings["unfinished"].get("version", 1)
     if version > VERSION:
         raise ValueError(f"{folder} holds training from a later release: upgrade forager-abm")
-    if version == 1:  # it keeps the defaults that it began with
+    if version == 1:
         saved = _upgraded(saved, training.world_class)
-        kept = {name: saved.settings["params"][name] for name in FIRST_DEFAULTS - given.keys()}
-        training = training.but(**kept)
+    theirs = {name: field.default for name, field in type(training).model_fields.items()}
+    theirs |= saved.settings["params"] | {"brain": saved.brain, "seed": saved.settings["seed"]}
+    if version < 4 and saved.brain == training.brain:  # it keeps the defaults that it began with
+        kept = {*SHAPED_DEFAULTS, *FIRST_DEFAULTS * (version == 1)} - given.keys()
+        kept -= {"steps"} if training.iterations else set()
+        training = training.but(**{name: theirs[name] for name in kept})
     mine = training.plain() | {"brain": training.brain}
     mine |= {} if seed is None else {"seed": choose_seed(seed)}
     if training.iterations:  # which leaves `steps` unused
         del mine["steps"]
-    theirs = {name: field.default for name, field in type(training).model_fields.items()}
-    theirs |= saved.settings["params"] | {"brain": saved.brain, "seed": saved.settings["seed"]}
     if changed := [name for name in mine if mine[name] != theirs[name]]:
         raise FileExistsError(
             f"{folder} holds unfinished training with another {', '.join(changed)}: "

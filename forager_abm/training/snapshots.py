@@ -11,12 +11,13 @@ import torch
 from forager_abm.core.state import StateStore
 from forager_abm.training.trainer import Trainer
 
-VERSION = 3
+VERSION = 4
 
 
 def take_snapshot(trainer: Trainer) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
     """The arrays, and what goes into JSON."""
-    arrays = {name: part.cpu().numpy().copy() for name, part in _tensors(trainer).items()}
+    arrays = trainer.weights()
+    arrays |= {name: part.cpu().numpy().copy() for name, part in _tensors(trainer).items()}
     trainer.call.sync()
     with suppress(ValueError):  # a world holds an open file, say
         store = StateStore()
@@ -53,7 +54,11 @@ def _streams(trainer: Trainer) -> list[np.random.Generator]:
 def _tensors(trainer: Trainer) -> dict[str, torch.Tensor]:
     """What training changes, other than the worlds. These share the trainer's memory."""
     over = torch.from_numpy(trainer.rollout.over)
-    return trainer.ppo.state() | {"memory": trainer.memory, "over": over}
+    learnt = trainer.ppo.state()
+    if scale := trainer.input_scale:  # the plain names are for the weights that a brain loads
+        learnt |= {name: torch.from_numpy(array) for name, array in vars(scale).items()}
+        learnt = {f"scaled.{name}": tensor for name, tensor in learnt.items()}
+    return learnt | {"memory": trainer.memory, "over": over}
 
 
 def _restore_stacked(envs: list[Any], arrays: dict[str, np.ndarray]) -> None:

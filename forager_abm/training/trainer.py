@@ -9,7 +9,7 @@ from forager_abm.jit.calling import Caller
 from forager_abm.training.params import Training
 from forager_abm.training.ppo import PPO, Experience
 from forager_abm.training.rollout import make_rollout
-from forager_abm.training.scaling import suitable_scale
+from forager_abm.training.scaling import InputScale, play_at_random, suitable_scale
 from forager_abm.usercode.guard import Guard
 
 
@@ -20,6 +20,8 @@ class Trainer:
         with self.guard:
             self.rollout = make_rollout(settings, stream(seed, 0))
             self.reward_scale = settings.reward_scale or suitable_scale(settings)
+            sample = play_at_random(settings).inputs if settings.scale_inputs else None
+        self.input_scale = None if sample is None else InputScale(sample)
         self.connect()
         sizes = self.rollout.inputs.shape[-1], self.rollout.action_count
         self.ppo = PPO(
@@ -48,16 +50,23 @@ class Trainer:
         settings, rollout, tensor = self.settings, self.rollout, self.ppo.tensor
         network, carries_on = self.ppo.network, np.repeat(~rollout.over, settings.foragers)
         first_memory = memory = self.memory * tensor(carries_on)[:, None]
+        inputs = np.empty_like(rollout.inputs) if self.input_scale else rollout.inputs
         policies, values = [], []
+
+        def inputs_at(step: int) -> torch.Tensor:
+            if self.input_scale:
+                inputs[step] = self.input_scale.of(rollout.inputs[step])
+            return tensor(inputs[step])  # type: ignore[no-any-return]
+
         with self.guard:
             self.call("begin")
             for step in range(settings.rollout_length):
-                policy, value, memory = network.step(tensor(rollout.inputs[step]), memory)
+                policy, value, memory = network.step(inputs_at(step), memory)
                 self.call("step", network.policy.to_draw_from(policy).cpu().numpy(), step)
                 policies.append(policy)
                 values.append(value)
         self.memory = memory
-        values.append(network.step(tensor(rollout.inputs[-1]), memory)[1])
+        values.append(network.step(inputs_at(-1), memory)[1])
 
         rewards = rollout.rewards * np.float32(self.reward_scale)
         if not np.isfinite(rewards).all() or not np.isfinite(rollout.inputs).all():
@@ -65,8 +74,13 @@ class Trainer:
         if settings.novelty:
             bonus = rarity(rollout.inputs[1:], rollout.live)
             rewards += settings.novelty * self.share_left**2 * bonus
-        happened = rollout.inputs, rollout.actions, rewards, rollout.terminated, rollout.live
+        happened = inputs, rollout.actions, rewards, rollout.terminated, rollout.live
         return Experience(*happened, first_memory, None, torch.stack(policies), torch.stack(values))
+
+    def weights(self) -> dict[str, np.ndarray]:
+        """A copy, for a brain that is given the inputs as they come."""
+        weights = self.ppo.weights()
+        return self.input_scale.folded_into(weights) if self.input_scale else weights
 
     def earnings(self) -> dict[str, float]:
         """What a forager earned in the last rollout."""

@@ -111,9 +111,7 @@ document(train, training_class(names.DEFAULT_WORLD_TO_TRAIN))
 
 def _checkpoint(trainer: Trainer) -> Checkpoint:
     settings = {"seed": trainer.seed, "params": trainer.settings.plain()}
-    return Checkpoint(
-        trainer.settings.world, trainer.settings.brain, settings, trainer.ppo.weights()
-    )
+    return Checkpoint(trainer.settings.world, trainer.settings.brain, settings, trainer.weights())
 
 
 def _save_unfinished(trainer: Trainer, log: list[list[float]], folder: Path) -> None:

@@ -106,7 +106,8 @@ class Choices:
             if agent not in self.agents():
                 raise ValueError(f"the brain {self.brain} has no agent {agent[:40]!r} here")
             unnamed = self.kind.of(given)
-            own_task = unnamed.task() | {"foragers": unnamed.foragers}  # and not the agent's
+            # Its own task, and not the agent's.
+            own_task = unnamed.world_values() | {"foragers": unnamed.foragers}
             given = own_task | given | {"checkpoint": self.agents()[agent]}
         return run_params(self.world_class, **given)
 

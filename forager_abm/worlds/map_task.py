@@ -57,8 +57,8 @@ class MapTask(Task):
             check_complete(grid_map)
         return grid_map
 
-    def task(self) -> dict[str, Any]:
-        return super().task() | self._without_unused_places()
+    def world_values(self) -> dict[str, Any]:
+        return super().world_values() | self._without_unused_places()
 
     def plain(self) -> dict[str, Any]:
         return super().plain() | self._without_unused_places()

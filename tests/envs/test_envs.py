@@ -95,3 +95,15 @@ def test_options_are_the_worlds_parameters_for_one_episode():
 @pytest.mark.parametrize("world", names.WORLDS)
 def test_pettingzoos_turn_by_turn_checks(world):
     api_test(parallel_to_aec(parallel_env(world, foragers=3, max_steps_per_episode=60)), 200)
+
+
+@pytest.mark.parametrize("settings", [{"world": "levels"}, {"world": "grid", "foragers": 2}])
+def test_the_state_is_every_foragers_latest_observation(settings):
+    env = parallel_env(**settings)
+    with pytest.raises(gymnasium.error.ResetNeeded):
+        env.state()
+    env.reset(seed=0)
+    first = env.state()
+    seen = env.step(dict.fromkeys(env.agents, 2))[0]
+    assert env.state() in env.state_space
+    assert env.state().tolist() == np.ravel(list(seen.values())).tolist() != first.tolist()

@@ -74,7 +74,7 @@ class Placed(Grid):
 def test_a_worlds_start_and_food_fill_only_the_gaps_of_a_given_map(given, rows):
     params = run_params(Placed, **given)
     assert str(params.map).split() == rows.split("/")
-    assert params.but(alpha=0.3).task() == params.task()
+    assert params.but(alpha=0.3).world_values() == params.world_values()
     assert training_for(params).map == params.map
     recorded = {name: params.plain()[name] for name in ("map", "start", "food")}
     assert run_params(Placed, **recorded).map == params.map

@@ -70,7 +70,7 @@ class YourTurn(TabPanel):
         """A game, with this brain for forager 0. Any others move at random."""
         params, view = self.session.driver.params, self.session.view
         usual_company = type(params).model_fields["foragers"].default
-        task = params.task() | {"foragers": usual_company} | view.game
+        task = params.world_values() | {"foragers": usual_company} | view.game
         brains = [brain, *["random"] * (task["foragers"] - 1)]
         return run_params(params.world_class, **given | task | {"brain": brains, "episodes": 1})
 
@@ -78,7 +78,9 @@ class YourTurn(TabPanel):
     def game(self) -> Game:
         """A game lasts until the task changes, or the visitor asks for another."""
         session = self.session
-        task = " ".join(map(str, (session.driver.params.task() | session.view.game).values()))
+        task = " ".join(
+            map(str, (session.driver.params.world_values() | session.view.game).values())
+        )
         if not self._game or self._game.task != task:
             scores = self.scores.setdefault(task, Scores())
             run = new_game(self._params(Keyboard), session.driver.run.seed + scores.begun)

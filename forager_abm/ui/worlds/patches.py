@@ -198,7 +198,7 @@ class PatchView(View):
 
     def _shared(self, **changes: Any) -> Measurement:
         params = self.driver.params
-        given = params.task() | {"foragers": params.foragers} | changes
+        given = params.world_values() | {"foragers": params.foragers} | changes
         return _measurement(params.world_class, tuple(sorted(given.items())))
 
     def _measurements(self) -> dict[str, Measurement]:
@@ -280,7 +280,7 @@ def _measurement(world: type, given: tuple[tuple[str, Any], ...]) -> Measurement
 @lru_cache(maxsize=64)
 def _readout(checkpoint: Checkpoint) -> tuple[np.ndarray, np.ndarray]:
     """A linear readout from this brain's LSTM, by ridge regression over a wide range of noise."""
-    task = run_params(Patches, obs_std_max=1.5).task()
+    task = run_params(Patches, obs_std_max=1.5).world_values()
     params = run_params(Patches, checkpoint=checkpoint, episodes=20, foragers=1, **task)
     trace = record_last(Run(params, 0), params.episodes, with_memory=True)
     memory, truth = (one.reshape(-1, one.shape[-1]) for one in (trace.memory, trace.readiness))
