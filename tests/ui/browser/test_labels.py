@@ -218,6 +218,8 @@ def test_small_screens_scales_and_refusals(visit):
     app = visit("seed=0&map=maze&episodes=100", viewport={"width": 1024, "height": 768})
     app.finish(100)
     steps = trained(GridModel(map="maze", episodes=100, rng=0)).history.steps
+    first, last = (app.button(name).bounding_box() for name in ("One episode", "About"))
+    assert last["y"] < first["y"] + first["height"]
     app.says("Some episodes are off the scale.", "charts")
     wait_until(lambda: [y for _, y in app.series()[-1]] == steps.tolist())
     assert steps.quantile(0.95) < app.axis()["max"] < steps.max() / 1.5
