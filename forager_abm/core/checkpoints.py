@@ -23,6 +23,11 @@ BRAIN_FILE, SETTINGS_FILE = "brain.safetensors", "settings.json"
 LOG_FILE, CURVE_FILE = "training.csv", "learning-curve.png"  # what training adds
 SHIPPED = {name: Path(names.__file__).parent / path for name, path in names.CHECKPOINTS.items()}
 MAX_BYTES = 4_000_000_000
+DTYPES = {"BOOL": np.dtype(bool), "C64": np.dtype("<c8")} | {
+    f"{kind.upper()}{8 * size}": np.dtype(f"<{kind}{size}")
+    for kind, sizes in {"f": (2, 4, 8), "i": (1, 2, 4, 8), "u": (1, 2, 4, 8)}.items()
+    for size in sizes
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,14 +49,12 @@ class Checkpoint:
         return _checksum(json.dumps(self.settings), self.arrays)
 
     def save(self, folder: PathLike) -> None:
-        import safetensors.numpy
-
         header = {"format_version": FORMAT_VERSION, "world": self.world, "brain": self.brain}
         text = json.dumps(header | self.settings, indent=2) + "\n"
         arrays = {name: np.ascontiguousarray(array) for name, array in self.arrays.items()}
         sealed = json.dumps({"settings": text, "checksum": _checksum(text, arrays)})
         with atomically(Path(folder) / BRAIN_FILE) as scratch:
-            scratch.write_bytes(safetensors.numpy.save(arrays, {"forager_abm": sealed}))
+            scratch.write_bytes(_to_safetensors(arrays, {"forager_abm": sealed}))
         write_text(Path(folder) / SETTINGS_FILE, text)
 
 
@@ -104,26 +107,60 @@ def load_checkpoint(name: PathLike | Checkpoint, world: type) -> Checkpoint:
 
 
 def read_checkpoint(name: PathLike) -> Checkpoint:
-    import safetensors
-
     path = _find(name)
     if path.stat().st_size > MAX_BYTES:
         raise ValueError(f"checkpoint {name} is past the limit of {MAX_BYTES:,} bytes")
     try:
-        with safetensors.safe_open(path, "numpy") as file:
-            sealed = json.loads((file.metadata() or {})["forager_abm"])
-            arrays = file.get_tensors()
+        arrays, metadata = _from_safetensors(path.read_bytes())
+        sealed = json.loads(metadata["forager_abm"])
         settings = json.loads(sealed["settings"])
         version = int(settings.pop("format_version"))
         if version <= FORMAT_VERSION and sealed["checksum"] != _checksum(
             sealed["settings"], arrays
         ):
             raise ValueError("its checksum does not match")
-    except (safetensors.SafetensorError, ValueError, KeyError, TypeError) as error:
+    except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
         raise ValueError(f"checkpoint {name} is damaged, or is not one of ours: {error}") from None
     if version > FORMAT_VERSION:
         raise ValueError(f"checkpoint {name} has format version {version}: upgrade forager-abm")
     return Checkpoint(settings.pop("world"), settings.pop("brain"), settings, arrays, str(name))
+
+
+# The safetensors package has no build for browsers. Its format is the length of a JSON header in
+# eight bytes, that header, and then the arrays' bytes from end to end.
+
+
+def _to_safetensors(arrays: dict[str, np.ndarray], metadata: dict[str, str]) -> bytes:
+    codes = {dtype: code for code, dtype in DTYPES.items()}
+    header: dict[str, Any] = {"__metadata__": metadata}
+    data = bytearray()
+    for name in sorted(arrays, key=lambda name: (-arrays[name].itemsize, name)):  # keeps alignment
+        array, start = arrays[name], len(data)
+        if array.dtype not in codes:
+            raise ValueError(f"{name} cannot be saved: it holds {array.dtype}, not plain numbers")
+        data += array.tobytes()
+        offsets = start, len(data)
+        header[name] = {"dtype": codes[array.dtype], "shape": array.shape, "data_offsets": offsets}
+    text = json.dumps(header, separators=(",", ":")).encode()
+    text += b" " * (-len(text) % 8)
+    return len(text).to_bytes(8, "little") + text + data
+
+
+def _from_safetensors(content: bytes) -> tuple[dict[str, np.ndarray], dict[str, str]]:
+    length = int.from_bytes(content[:8], "little")
+    if length > len(content) - 8:
+        raise ValueError("it has no header")
+    header, data = json.loads(content[8 : 8 + length]), memoryview(content)[8 + length :]
+    metadata, arrays, reached = header.pop("__metadata__"), {}, 0
+    for name, entry in sorted(header.items(), key=lambda item: item[1]["data_offsets"]):
+        start, end = entry["data_offsets"]
+        if not reached == start <= end:
+            raise ValueError("its arrays overlap, or leave a gap")
+        flat, reached = np.frombuffer(data[start:end], DTYPES[entry["dtype"]]), end
+        arrays[name] = flat.reshape(entry["shape"]).copy()
+    if reached != len(data):
+        raise ValueError("its length is not what its header says")
+    return arrays, metadata
 
 
 def _checksum(text: str, arrays: dict[str, np.ndarray]) -> int:

@@ -1,8 +1,10 @@
 import pickle
 
 import pytest
+import safetensors.numpy
 from hypothesis import given
 from hypothesis import strategies as st
+from hypothesis.extra import numpy as arrays
 
 from forager_abm import GridModel, PatchModel
 from forager_abm.core import checkpoints
@@ -17,6 +19,24 @@ def test_damage_anywhere_is_noticed(tmp_path, where, cut):
     (tmp_path / checkpoints.BRAIN_FILE).write_bytes(SOUND[:where] + rest)
     with pytest.raises(ValueError, match="damaged"):
         PatchModel(checkpoint=tmp_path)
+
+
+KINDS = st.sampled_from(["?", "u1", "i2", "i4", "u8", "f2", "f4", "f8"])
+ARRAYS = arrays.arrays(KINDS, arrays.array_shapes(min_side=0, max_side=3))
+
+
+@given(st.dictionaries(st.text("aé.q", min_size=1), ARRAYS, max_size=4))
+def test_the_safetensors_package_reads_our_files_and_we_read_its(tmp_path, given):
+    def exactly(found):
+        return {name: (one.dtype, one.shape, one.tobytes()) for name, one in found.items()}
+
+    file = tmp_path / checkpoints.BRAIN_FILE
+    checkpoints.Checkpoint("grid", "dqn", {}, given).save(tmp_path)
+    with safetensors.safe_open(file, "numpy") as opened:
+        assert exactly(opened.get_tensors()) == exactly(given)
+        theirs = safetensors.numpy.save(given, opened.metadata())
+    file.write_bytes(theirs)
+    assert exactly(checkpoints.read_checkpoint(file).arrays) == exactly(given)
 
 
 def test_a_pickle_is_never_loaded(tmp_path):
