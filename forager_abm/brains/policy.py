@@ -7,14 +7,15 @@ import numpy as np
 
 from forager_abm.brains.choosing import best_value
 from forager_abm.jit import compiled, kernel
+from forager_abm.jit.portable import add_weighted, all_at_once
 
-ONE, TWO = np.float32(1), np.float32(2)
+ZERO, ONE, TWO = np.float32(0), np.float32(1), np.float32(2)
 LSTM, RELU, TANH = range(3)  # kinds of body
 
 
 def encode(features: np.ndarray, last_action: int, inputs: np.ndarray) -> None:
     """The network's inputs: the features and, if there is room, the last action as a one-hot."""
-    for index in range(len(features)):
+    for index in all_at_once(len(features)):
         inputs[index] = features[index]
     for action in range(len(inputs) - len(features)):
         inputs[len(features) + action] = action == last_action
@@ -28,23 +29,16 @@ def tanh(x: np.float32) -> np.float32:
     return TWO * sigmoid(TWO * x) - ONE
 
 
-def add_weighted(rows: np.ndarray, inputs: np.ndarray, outputs: np.ndarray) -> None:
-    for row in range(len(inputs)):
-        strength = inputs[row]
-        for column in range(len(outputs)):
-            outputs[column] += strength * rows[row, column]
-
-
 def linear(layer: np.ndarray, inputs: np.ndarray, outputs: np.ndarray) -> None:
     """`layer` has a row of weights for each input, and the biases as its last row."""
-    for column in range(len(outputs)):
+    for column in all_at_once(len(outputs)):
         outputs[column] = layer[-1, column]
     add_weighted(layer, inputs, outputs)
 
 
 def activate(kind: int, sums: np.ndarray, outputs: np.ndarray) -> None:
-    for unit in range(len(outputs)):
-        outputs[unit] = tanh(sums[unit]) if kind == TANH else max(sums[unit], np.float32(0))
+    for unit in all_at_once(len(outputs)):
+        outputs[unit] = tanh(sums[unit]) if kind == TANH else np.maximum(sums[unit], ZERO)
 
 
 def lstm_step(layer: np.ndarray, inputs: np.ndarray, memory: np.ndarray, gates: np.ndarray) -> None:
@@ -52,7 +46,7 @@ def lstm_step(layer: np.ndarray, inputs: np.ndarray, memory: np.ndarray, gates: 
     hidden, cell, units = memory[0], memory[1], memory.shape[1]
     linear(layer, inputs, gates)
     add_weighted(layer[len(inputs) :], hidden, gates)
-    for unit in range(units):
+    for unit in all_at_once(units):
         input_gate, forget_gate = sigmoid(gates[unit]), sigmoid(gates[units + unit])
         candidate, output_gate = tanh(gates[2 * units + unit]), sigmoid(gates[3 * units + unit])
         cell[unit] = forget_gate * cell[unit] + input_gate * candidate

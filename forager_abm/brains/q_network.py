@@ -9,6 +9,7 @@ import numpy as np
 
 from forager_abm.brains.policy import linear
 from forager_abm.jit import compiled, kernel
+from forager_abm.jit.portable import all_at_once
 
 
 @compiled
@@ -53,7 +54,7 @@ class QNetwork:
 
     def scale_outputs(self, factor: float) -> None:
         weights = self.second.weights.ravel()
-        for index in range(len(weights)):
+        for index in all_at_once(len(weights)):
             weights[index] *= factor
 
 
@@ -66,8 +67,8 @@ def forward(
     outputs: np.ndarray,
 ) -> None:
     linear(first, inputs, hidden)
-    for unit in range(len(hidden)):
-        hidden[unit] = max(hidden[unit], 0.0)
+    for unit in all_at_once(len(hidden)):
+        hidden[unit] = np.maximum(hidden[unit], 0.0)
     linear(second, hidden, outputs)
 
 
@@ -100,13 +101,13 @@ def backward(
 ) -> None:
     """The chain rule, from one output's error. It leaves each unit's own error in `hidden`."""
     second_gradient[-1, action] += error
-    for unit in range(len(hidden)):
+    for unit in all_at_once(len(hidden)):
         second_gradient[unit, action] += error * hidden[unit]
         hidden[unit] = error * second[unit, action] * (hidden[unit] > 0)
     for row in range(len(inputs) + 1):
         strength = inputs[row] if row < len(inputs) else 1.0
         if strength != 0:
-            for unit in range(len(hidden)):
+            for unit in all_at_once(len(hidden)):
                 first_gradient[row, unit] += strength * hidden[unit]
 
 
@@ -121,10 +122,10 @@ def adam(
 ) -> None:
     """Adam (Kingma and Ba): each weight moves by its mean gradient over its root mean square."""
     rate *= math.sqrt(1 - math.pow(0.999, steps)) / (1 - math.pow(0.9, steps))
-    for row in range(weights.shape[0]):
-        for column in range(weights.shape[1]):
-            at = row, column
-            slope, gradient[at] = gradient[at] + 1e-30, 0.0  # avoids slow subnormal numbers
-            mean[at] += 0.1 * (slope - mean[at])
-            mean_square[at] += 0.001 * (slope * slope - mean_square[at])
-            weights[at] -= rate * mean[at] / (math.sqrt(mean_square[at]) + 1e-8)
+    weights, gradient = weights.ravel(), gradient.ravel()
+    mean, mean_square = mean.ravel(), mean_square.ravel()
+    for at in all_at_once(len(weights)):
+        slope, gradient[at] = gradient[at] + 1e-30, 0.0  # avoids slow subnormal numbers
+        mean[at] += 0.1 * (slope - mean[at])
+        mean_square[at] += 0.001 * (slope * slope - mean_square[at])
+        weights[at] -= rate * mean[at] / (np.sqrt(mean_square[at]) + 1e-8)

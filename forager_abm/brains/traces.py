@@ -13,6 +13,7 @@ from forager_abm.brains.explaining import bellman_lines, term
 from forager_abm.brains.tabular import TabularBrain, paths_followed
 from forager_abm.core.contract import BrainSetup, Transition
 from forager_abm.jit import compiled, exact_kernel
+from forager_abm.jit.portable import all_at_once
 from forager_abm.params.declaring import SHARE, Control
 
 # A trace is dropped at this strength. It is tiny because, while the other values are all 0, even
@@ -95,21 +96,21 @@ def pass_back(
     values, latest, repeat = q.reshape(-1), np.uint64(move), -1
     if count == len(moves):
         count = drop(0, moves, strengths, count)
-    for index in range(count):
+    for index in all_at_once(count):
         strengths[index] *= fade
-        repeat += (moves[index] == latest) * (index + 1)  # an `if` would be slower
+        repeat += np.sum((moves[index] == latest) * (index + 1))  # an `if` would be slower
     if repeat >= 0:  # the new trace replaces that one
         count = drop(repeat, moves, strengths, count)
     while count and strengths[0] <= FADED:
         count = drop(0, moves, strengths, count)
-    for index in range(count):
+    for index in all_at_once(count):
         values[moves[index]] += change * strengths[index]
     moves[count], strengths[count] = latest, 1.0
     return count + 1
 
 
 def drop(index: int, moves: np.ndarray, strengths: np.ndarray, count: int) -> int:
-    for earlier in range(np.uint64(index), np.uint64(count - 1)):  # unsigned is quicker
+    for earlier in all_at_once(np.uint64(index), np.uint64(count - 1)):  # unsigned is quicker
         later = earlier + np.uint64(1)
         moves[earlier], strengths[earlier] = moves[later], strengths[later]
     return count - 1

@@ -112,3 +112,14 @@ def _where(*arguments):
 
 
 STAND_INS = {"where": where}
+
+
+def _row_by_row(rows, weights, sums):
+    for row in range(len(weights)):
+        weight = weights[row]
+        for column in range(len(sums)):
+            sums[column] += weight * rows[row, column]
+
+
+# Swapped before compiling, so that the machine code is that of the plain loops.
+LOOPS = {portable.all_at_once: range, portable.add_weighted: _row_by_row}

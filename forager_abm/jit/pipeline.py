@@ -117,6 +117,8 @@ class Resolve(Pass):
             return ir.Const(None, value.loc)
         if not checks.is_ours(state.func_id.func):
             _note_if_untracked(value.value)
+        if isinstance(value.value, FunctionType) and (loop := overloads.LOOPS.get(value.value)):
+            value = ir.Global(loop.__name__, loop, value.loc)
         if not is_plain_function(function := value.value) or _is_overloaded(function):
             return value
         checked = bool(state.flags.boundscheck) and not hasattr(function, "kernel")

@@ -29,3 +29,19 @@ def checked_outcome(outcome: Any, foragers: int, is_due: bool) -> Any:
 def lent(vector: Any) -> np.ndarray:
     """A world's array, for a brain to keep or change. Compiled code gets a read-only view."""
     return np.array(vector)
+
+
+def all_at_once(*bounds: Any) -> Any:
+    """A `range` for a loop whose turns do not depend on one another.
+
+    Python takes a single turn, with an array of all the indices, so that NumPy does the looping.
+    """
+    return (np.arange(*bounds, dtype=type(bounds[-1])),)
+
+
+def add_weighted(rows: np.ndarray, weights: np.ndarray, sums: np.ndarray) -> None:
+    """`sums += weights @ rows`, added row by row so that it rounds the same way everywhere."""
+    if len(weights):
+        terms = weights[:, None] * rows[: len(weights)]
+        terms[0] += sums
+        np.add.reduce(terms, out=sums)

@@ -17,6 +17,7 @@ from forager_abm.core.contract import Row, WorldSetup
 from forager_abm.core.draws import below, shuffle
 from forager_abm.core.picture import Cells, Disc, Picture
 from forager_abm.jit import compiled
+from forager_abm.jit.portable import all_at_once
 from forager_abm.params.declaring import SHARE, Control
 from forager_abm.worlds.commons import recipes
 
@@ -106,7 +107,7 @@ class Commons:
 
     def features(self, forager: int) -> np.ndarray:
         senses, view = self.senses[forager], self.views[self.cells[forager]]
-        for index in range(len(view)):
+        for index in all_at_once(len(view)):
             senses[index] = self.plants[view[index]]
             senses[len(view) + index] = self.crowd[view[index]]
         senses[len(view) + len(view) // 2] -= 1  # a forager does not count itself

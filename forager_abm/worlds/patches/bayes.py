@@ -14,6 +14,7 @@ import numpy as np
 
 from forager_abm.core.contract import BrainSetup, Observation
 from forager_abm.jit import compiled, kernel
+from forager_abm.jit.portable import all_at_once
 from forager_abm.worlds.patches.rules import LAST_ACTION, LAST_REWARD, OBS_STD, PATCHES, WAIT
 
 THRESHOLDS = np.array([0.75, 0.82, 0.85])  # tuned, for the fast, middle and slow mean
@@ -52,11 +53,11 @@ def close_interval(suppositions: np.ndarray, was_armed: bool, was_early: bool) -
 def weigh_cue(evidence: np.ndarray, elapsed: int, cue: float, noise: float) -> None:
     """Add a cue's log likelihood under each interval. Lengths are indices plus one."""
     most = -np.inf
-    for index in range(len(evidence)):
-        stretch = max((index + 1) / elapsed, 1.0)  # 1 / the noise-free cue
-        evidence[index] += math.log(stretch) - 0.5 * ((cue * stretch - 1) / noise) ** 2
-        most = max(most, evidence[index])
-    for index in range(len(evidence)):
+    for index in all_at_once(len(evidence)):
+        stretch = np.maximum(index + 1, elapsed) / elapsed  # 1 / the noise-free cue
+        evidence[index] += np.log(stretch) - 0.5 * ((cue * stretch - 1) / noise) ** 2
+        most = max(most, np.max(evidence[index]))
+    for index in all_at_once(len(evidence)):
         evidence[index] -= most
 
 
@@ -66,14 +67,14 @@ def sum_over_intervals(
     for rank in range(PATCHES):
         given = suppositions[rank]
         given["present"], given["armed"], given["readiness"] = TINY, 0.0, 0.0
-    for index in range(len(evidence)):
-        likelihood = math.exp(max(evidence[index], -600.0))
-        readiness = min(elapsed / (index + 1), 1.0)
+    for index in all_at_once(len(evidence)):
+        likelihood = np.exp(np.fmax(evidence[index], -600.0))
+        readiness = elapsed / np.maximum(index + 1, elapsed)
         for rank in range(PATCHES):
             given, mass = suppositions[rank], priors[rank, index] * likelihood
-            given["present"] += mass
-            given["armed"] += mass if elapsed > index else 0.0
-            given["readiness"] += mass * readiness
+            given["present"] += np.sum(mass)
+            given["armed"] += np.sum(mass * (elapsed > index))
+            given["readiness"] += np.sum(mass * readiness)
 
 
 def sum_over_orders(suppositions: np.ndarray) -> None:
@@ -204,7 +205,9 @@ def gamma_survival(x: float, shape: float) -> float:
 def _chances_of_intervals(means: tuple[float, ...], shape: float) -> np.ndarray:
     scales = np.sort(means)[:, None] / shape
     slowest = float(scales.max())
-    rare = bisect_left(range(2**62), True, key=lambda n: gamma_survival(n / slowest, shape) <= 1e-9)
+    rare = bisect_left(
+        range(2**31 - 1), True, key=lambda n: gamma_survival(n / slowest, shape) <= 1e-9
+    )
     longest = rare + 1
     if longest > LONGEST_INTERVAL:
         raise ValueError(
