@@ -4,13 +4,16 @@ import errno
 import json
 import os
 import secrets
-from collections.abc import Iterator
+import tomllib
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 type PathLike = str | os.PathLike[str]
 
 LOCK_FILE = ".writing.lock"
+MAX_TOML_BYTES = 10_000_000
 NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
@@ -29,6 +32,24 @@ def read_text(path: PathLike, max_bytes: int) -> str:
     if len(data) > max_bytes:
         raise ValueError(f"{path} is larger than the limit of {max_bytes:,} bytes")
     return decode(data)
+
+
+def tidy_keys(table: Mapping[str, Any], keep_case: bool = False) -> dict[str, Any]:
+    """Names as people type them: in any case, with hyphens as in the flags."""
+    spell = str if keep_case else str.lower
+    tidy = {spell(key).strip().replace("-", "_"): value for key, value in table.items()}
+    if len(tidy) < len(table):
+        raise ValueError(f"one name is given twice among {', '.join(table)}")
+    return tidy
+
+
+def read_toml(path: PathLike) -> tuple[dict[str, Any], str]:
+    """A TOML file's contents, and its text."""
+    text = "\n".join(read_text(path, MAX_TOML_BYTES).splitlines()) + "\n"
+    try:
+        return tidy_keys(tomllib.loads(text)), text
+    except tomllib.TOMLDecodeError as error:
+        raise ValueError(f"{path} is not valid TOML: {error}") from None
 
 
 def check_suffix(path: PathLike, suffixes: tuple[str, ...], what: str) -> None:

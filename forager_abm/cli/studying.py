@@ -51,7 +51,7 @@ def plot(
     Parameters
     ----------
     file
-        A CSV from run, sweep, train, Mesa's batch_run or BehaviorSpace, or a sweep's summary.
+        A CSV from run, sweep or train, Mesa's batch_run, BehaviorSpace or stable-baselines3.
     out
         The picture: PNG, PDF or SVG. Unset, a PNG beside the CSV.
     y

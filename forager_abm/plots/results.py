@@ -10,11 +10,12 @@ import pandas as pd
 from matplotlib import colormaps
 from matplotlib.axes import Axes
 
+from forager_abm.csv_table import find_column
 from forager_abm.files import refuse_to_overwrite
 from forager_abm.intervals import estimate
 from forager_abm.names import did_you_mean
 from forager_abm.plots.style import COLOURS, figure
-from forager_abm.plots.tables import NETLOGO_STEP, RUNS, Results, find_column, read_results
+from forager_abm.plots.tables import NETLOGO_STEP, RUNS, Results, read_results
 
 MAX_LEVELS = 12  # a parameter with more values than this is binned
 MAX_POINTS = 1000  # on a curve; a longer one is averaged in blocks

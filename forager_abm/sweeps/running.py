@@ -12,13 +12,13 @@ from typing import Any
 import pandas as pd
 from tqdm import tqdm
 
-from forager_abm.files import PathLike, refuse_to_overwrite
+from forager_abm.files import PathLike, read_toml, refuse_to_overwrite
 from forager_abm.params.declaring import document
 from forager_abm.sweeps.executors import chunk_results
 from forager_abm.sweeps.journal import Journal
 from forager_abm.sweeps.plan import Plan
 from forager_abm.sweeps.reports import is_finished, rebuild_reports, reports_beside, write_reports
-from forager_abm.sweeps.spec import Spec, read_sweep_file
+from forager_abm.sweeps.spec import Spec
 from forager_abm.sweeps.subprocesses import dismiss
 
 MAX_WORKERS = 1024
@@ -130,7 +130,7 @@ def _spec_of(source: Source, keywords: dict[str, Any]) -> tuple[Spec, Path, str 
     """The sweep, the folder in which its paths begin, and its file's text."""
     if isinstance(source, Mapping):
         return Spec(**{**source, **keywords}), Path(), None
-    contents, text = read_sweep_file(source)
+    contents, text = read_toml(source)
     return Spec(**contents | keywords), Path(source).parent, text
 
 

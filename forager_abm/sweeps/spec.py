@@ -1,20 +1,18 @@
 """The sweep file: what it may hold, and how it is read."""
 
-import tomllib
 from collections.abc import Iterable, Iterator, Mapping
 from decimal import Decimal
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, model_validator
 
-from forager_abm.files import PathLike, read_text
+from forager_abm.files import tidy_keys
 from forager_abm.names import WORLDS
 from forager_abm.params.declaring import Params, Tidied, declare
 from forager_abm.usercode.loading import tidy_name
 
 MAX_RUNS = 20_000_000
 MAX_VALUES = 100_000
-MAX_BYTES = 10_000_000
 MAX_SEARCHED = 10_000
 LEAST_SAMPLES = 16
 
@@ -192,21 +190,3 @@ def _axis(name: str, given: Any) -> Range | list[Any]:
     if not 0 < len(values) <= MAX_VALUES:
         raise ValueError(f"{name} needs from 1 to {MAX_VALUES:,} values")
     return values
-
-
-def tidy_keys(table: Mapping[str, Any], keep_case: bool = False) -> dict[str, Any]:
-    """Names as people type them: in any case, with hyphens as in the flags."""
-    spell = str if keep_case else str.lower
-    tidy = {spell(key).strip().replace("-", "_"): value for key, value in table.items()}
-    if len(tidy) < len(table):
-        raise ValueError(f"one name is given twice among {', '.join(table)}")
-    return tidy
-
-
-def read_sweep_file(path: PathLike) -> tuple[dict[str, Any], str]:
-    """A sweep file's contents, and its text."""
-    text = "\n".join(read_text(path, MAX_BYTES).splitlines()) + "\n"
-    try:
-        return tidy_keys(tomllib.loads(text)), text
-    except tomllib.TOMLDecodeError as error:
-        raise ValueError(f"{path} is not valid TOML: {error}") from None

@@ -240,6 +240,42 @@ def test_an_empty_column_is_no_output(plot):
     assert plot("batch.csv")[0].get_ylabel() == "Happy"
 
 
+def test_the_monitor_of_stable_baselines(plot):
+    note = '#{"t_start": 1799186288.5, "env_id": "CartPole-v1"}\n'
+    Path("monitor.csv").write_text(note + "r,l,t\r\n11.0,11,0.01\r\n9.5,10,0.02\r\n", newline="")
+    [panel] = plot("monitor.csv")
+    assert (panel.get_xlabel(), panel.get_ylabel()) == ("episode", "reward")
+    assert panel.lines[0].get_xydata().tolist() == [[1, 11], [2, 9.5]]
+    assert plot("monitor.csv", "--y", "l")[0].get_ylabel() == "l"
+
+
+@pytest.mark.parametrize("names", [(1, 2, 3, 4), (1, 2, 1, 2), ("a", "b", "c", "d")])
+@pytest.mark.parametrize(
+    ("run", "time"), [("run_id", "episode"), ("Run Id", "Step"), ("run", "iteration")]
+)
+def test_the_runs_of_any_table_are_its_replicates(plot, run, time, names):
+    runs = zip(names, ["old", "old", "new", "new"], [0, 2, 10, 12], strict=True)
+    lines = [f"{name},{kind},{t},{base + t},{t % 2}" for name, kind, base in runs for t in (1, 2)]
+    Path("t.csv").write_text("\n".join([f"{run},method,{time},Reward,solved", *lines]))
+    [panel] = plot("t.csv")
+    curves = {line.get_label(): line.get_xydata().tolist() for line in panel.lines}
+    assert curves == {"old": [[1, 2], [2, 3]], "new": [[1, 12], [2, 13]]}
+    band = panel.collections[0].get_paths()[0].vertices[:, 1]
+    assert band.max() == pytest.approx(13 + 12.706, abs=1e-3)
+
+
+def test_a_table_with_a_row_for_each_run(plot):
+    Path("t.csv").write_text("run_id,size,score\n1,5,10\n2,5,12\n3,9,90\n4,9,92\n")
+    [panel] = plot("t.csv")
+    assert list(means(panel).values()) == [[[5, 11], [9, 91]]]
+    assert margins(panel) == pytest.approx([12.706] * 2, abs=1e-3)
+
+
+def test_a_table_of_something_else_is_refused(forager):
+    Path("t.csv").write_text("name,age\nAda,36\n")
+    assert "no run or episode column" in forager("plot", "t.csv")[2]
+
+
 def behaviorspace(*rows):
     above = [
         ["BehaviorSpace results (NetLogo 7.0.0)", "Table version 2.0"],

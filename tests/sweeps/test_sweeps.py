@@ -9,10 +9,11 @@ import pytest
 from scipy import stats
 
 from forager_abm import GridModel, PatchModel, sweep, train
+from forager_abm.files import read_toml
 from forager_abm.sweeps import FailedRunsError
 from forager_abm.sweeps.designs import Sampled
 from forager_abm.sweeps.plan import Plan
-from forager_abm.sweeps.spec import Spec, read_sweep_file
+from forager_abm.sweeps.spec import Spec
 from tests.helpers import OWN_BRAIN, ROOT, scripted, trained
 
 SWEEP = """world = "grid"
@@ -216,7 +217,7 @@ def test_a_latin_hypercube_has_one_point_in_each_stratum():
     "file", sorted((ROOT / "batch_runs").glob("*.toml")), ids=lambda file: file.stem
 )
 def test_the_ready_sweep_files_are_sound(file):
-    assert Plan(Spec(**read_sweep_file(file)[0]), file.parent).runs > 10
+    assert Plan(Spec(**read_toml(file)[0]), file.parent).runs > 10
 
 
 @pytest.mark.parametrize("record", ["run", "episode"])
