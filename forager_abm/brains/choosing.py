@@ -35,7 +35,9 @@ def softmax_chances(values: np.ndarray, temperature: float) -> np.ndarray:
     for action in range(len(values)):
         chances[action] = math.exp((values[action] - best) / temperature)
         total += chances[action]
-    return chances / total
+    for action in range(len(values)):
+        chances[action] /= total
+    return chances
 
 
 def epsilon_greedy_chances(values: np.ndarray, epsilon: float, random_ties: bool) -> np.ndarray:

@@ -7,7 +7,7 @@ import warnings
 from cyclopts import App, Parameter
 
 from forager_abm import names
-from forager_abm.cli import running, serving, studying, training
+from forager_abm.cli import fitting, running, serving, studying, training
 from forager_abm.cli.flags import OPTIONS, Tokens, dispatch, flags_for, given
 
 app = App(
@@ -34,6 +34,7 @@ for name, (entry, help) in names.COMMANDS.items():
     _add_worlds_command(name, entry, help)
 app.command(studying.sweep)
 app.command(studying.plot)
+app.command(fitting.fit)
 
 
 def main(arguments: list[str] | None = None) -> int:

@@ -20,7 +20,7 @@ from forager_abm.usercode.loading import FileClass
 from forager_abm.usercode.state import CodeState
 from forager_abm.worlds.maps import GridMap
 
-ONLY_SHOW = ("analysis", "cli", "plots", "ui")  # the parts of the package that cannot change a row
+ONLY_SHOW = ("analysis", "cli", "fitting", "plots", "ui")  # parts that cannot change a row
 # Any other key counts only when it is set, so that a new key leaves old fingerprints as they were.
 ALWAYS = ("format_version", "replicates", "seed", "record", "design", "samples", "fixed", "vary")
 

@@ -1,0 +1,114 @@
+"""From a user's files or DataFrame to one table, with a column for each of a trial's parts."""
+
+import glob
+import math
+import os
+import re
+import unicodedata
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from forager_abm.csv_table import Table, find_column
+from forager_abm.fitting.spec import ROLES, FitSpec, as_list
+from forager_abm.names import did_you_mean
+
+MAX_BYTES = 1_000_000_000  # of all the files together
+COLUMNS_SHOWN = 30
+WHOLE_NUMBER = re.compile(r"(-?[1-9]\d*|0)(\.0+)?")
+
+type Label = int | str
+
+
+def label_of(cell: Any) -> Label:
+    """The same for 2, 2.0 and "2". An empty cell is empty text."""
+    text = "" if pd.isna(cell) is True else unicodedata.normalize("NFKC", str(cell)).strip()
+    return int(whole[1]) if (whole := WHOLE_NUMBER.fullmatch(text)) else text
+
+
+def each_distinct(cells: pd.Series, read: Callable[[Any], Any], dtype: Any = object) -> pd.Series:
+    """Like `map`, but it reads each value once."""
+    codes, distinct = pd.factorize(cells, use_na_sentinel=False)
+    values = np.fromiter(map(read, distinct), dtype, len(distinct))
+    return pd.Series(values[codes], cells.index, dtype)
+
+
+def read_rows(spec: FitSpec, folder: Path) -> pd.DataFrame:
+    """The data's `ROLES` as labels, the reward as a `number`, and each `source` and `row`."""
+    if isinstance(spec.data, pd.DataFrame):
+        return _rows_of(spec.data, "the data", ".", spec)
+    files, parts = _files(spec.data, folder), []
+    for file in files:
+        table = Table(file, [*ROLES, *spec.columns.values()])
+        cells = table.as_text()
+        reward = find_column(cells, spec.columns.get("reward", "reward"))
+        mark = table.decimal_mark([list(cells).index(reward)] if reward else [])
+        parts.append(_rows_of(cells, str(file), mark, spec))
+        for role in sorted(set(parts[-1]) ^ set(parts[0])):
+            raise ValueError(f"only one of {files[0]} and {file} has a column for {role}")
+    return pd.concat(parts, ignore_index=True)
+
+
+def _files(data: Any, folder: Path) -> list[Path]:
+    files: list[Path] = []
+    for name in as_list(data) or [data]:
+        if not isinstance(name, str | os.PathLike):
+            raise ValueError(f"data: give a file, a pattern or a DataFrame, not {name!r:.80}")
+        fitting = glob.glob(os.fspath(name), root_dir=folder, recursive=True)  # noqa: PTH207
+        found = (
+            [folder / name] if (folder / name).exists() else sorted(folder / one for one in fitting)
+        )
+        if not found or not all(map(Path.is_file, found)):
+            problem = "is no file" if not found else "names a folder: try FOLDER/*.csv"
+            raise ValueError(f"data: {folder / name} {problem}")
+        files += found
+    if sum(file.stat().st_size for file in files) > MAX_BYTES:
+        raise ValueError(f"the data are larger than the limit of {MAX_BYTES:,} bytes")
+    return list(dict.fromkeys(files))
+
+
+def _rows_of(cells: pd.DataFrame, source: str, decimal_mark: str, spec: FitSpec) -> pd.DataFrame:
+    for name, values in spec.where.items():
+        wanted = set(map(label_of, values))
+        labels = each_distinct(cells[_required(cells, name, source)], label_of)
+        cells = cells[(labels != "" if "*" in wanted else labels.isin(wanted)).to_numpy()]
+    if cells.empty:
+        raise ValueError(f"{source} has no trials" + " with the values of where" * bool(spec.where))
+    rows = pd.DataFrame({"source": source, "row": cells.index.to_flat_index()})
+    cells = cells.reset_index(drop=True)
+    for role in ROLES:
+        name = spec.columns.get(role, role)
+        if role in ("action", "reward", *spec.columns):
+            cure = f' Name the right one in columns, as {role} = "..."' * (role not in spec.columns)
+            found: str | None = _required(cells, name, source, cure)
+        else:
+            found = find_column(cells, name, *["forager"] * (role == "subject"))
+        if found and (role in spec.columns or found not in spec.columns.values()):
+            rows[role] = each_distinct(cells[found], label_of)
+        elif role in ("action", "reward"):
+            raise ValueError(f"columns: {found} is taken, so say which column is the {role}")
+    rows["number"] = each_distinct(rows["reward"], lambda one: _number(one, decimal_mark), float)
+    return rows
+
+
+def _required(cells: pd.DataFrame, name: str, source: str, cure: str = "") -> str:
+    if found := find_column(cells, name):
+        return found
+    names = list(map(str, cells))
+    shown = ", ".join(names[:COLUMNS_SHOWN]) + ", ..." * (len(names) > COLUMNS_SHOWN)
+    raise ValueError(
+        f"{source} has no column {name}{did_you_mean(name, names)}. It has {shown}.{cure}"
+    )
+
+
+def _number(label: Label, decimal_mark: str) -> float:
+    """NaN if it is none. A reward may also be true or false."""
+    text = str(label).lower().replace("−", "-")
+    text = {"true": "1", "false": "0"}.get(text, text)
+    try:
+        return float(text.translate(str.maketrans(",.", ".,")) if decimal_mark == "," else text)
+    except ValueError:
+        return math.nan
