@@ -58,7 +58,7 @@ def by_hand(choices: pd.DataFrame, starts: int = STARTS) -> pd.DataFrame:
 def main(peers_subjects: int = 100) -> None:
     choices, truth = simulated(100, 500)
     began = time.process_time()
-    fit(choices.head(20), vary=BOUNDS, fixed=SOFTMAX)
+    fit(choices.head(500), vary=BOUNDS, fixed=SOFTMAX | {"compile": "always"})
     print(f"the first fit, which compiles or loads: {time.process_time() - began:.2f} s")
 
     began = time.process_time()

@@ -10,6 +10,7 @@ from unittest import mock
 from forager_abm import names
 from forager_abm.analysis.params import AnalysisParams
 from forager_abm.cli import app
+from forager_abm.fitting.spec import FitSpec
 from forager_abm.params.composing import params_class
 from forager_abm.params.keywords import keywords_of
 from forager_abm.params.runs import RunParams
@@ -20,7 +21,7 @@ from forager_abm.worlds.maps import BUILT_IN
 from forager_abm.worlds.patches.params import PatchTask
 
 PAGE = Path(__file__).with_name("reference.md")
-COMMANDS = ("app", "run grid", "solve", "train patches", "analyze", "sweep", "plot")
+COMMANDS = ("app", "run grid", "solve", "train patches", "analyze", "sweep", "plot", "fit")
 SIGNS = {"ge": "≥", "gt": ">", "le": "≤"}
 
 
@@ -118,6 +119,9 @@ def page():
         table(AnalysisParams, AnalysisParams.model_fields.keys() - PatchTask.model_fields.keys()),
         "## Sweep files",
         table(Spec),
+        "## Fits",
+        "The keywords of `fit` and `Fitting`, and the keys of a fit file.",
+        table(FitSpec),
         "## Commands",
         "`run`, `solve`, `train` and `analyze` also take the flags above.",
         *map(help_for, COMMANDS),

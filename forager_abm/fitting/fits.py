@@ -23,6 +23,7 @@ from forager_abm.params.declaring import document
 from forager_abm.usercode.loading import FileClass, names_a_file
 
 FIGURES = ("log_likelihood", "aic", "bic", "trials", "missed", "on_bound")
+REPLAYS = 40  # about so many for each start and parameter
 PROBES = 4  # points at which a parameter is moved, to see whether it matters
 
 
@@ -62,8 +63,10 @@ class Fitting:
     ) -> None:
         self.spec, self.progress = FitSpec(data=data, brain=brain, **spec), progress
         self.choices = read_choices(self.spec, Path(folder))
+        replays = 1 + REPLAYS * self.spec.starts * len(self.spec.vary)
+        self._steps = replays * sum(len(subject.trials) for subject in self.choices.subjects)
         self.candidates = [
-            Candidate(_located(kind, Path(folder)), self.spec.fixed, self.choices, self.spec.seed)
+            Candidate(_located(kind, Path(folder)), self.spec, self.choices, self._steps)
             for kind in listed_brains(brain)
         ]
         if len({one.name for one in self.candidates}) < len(self.candidates):
@@ -160,7 +163,7 @@ class Fitting:
                 )
                 sizes: dict[str, Any] = {"actions": actions, "states": states or None}
                 choices = read_choices(FitSpec(data=steps, **sizes))
-                again = Candidate(candidate.kind, self.spec.fixed, choices, self.spec.seed)
+                again = Candidate(candidate.kind, self.spec, choices, self._steps)
                 found = self._estimate(again, self.boxes[candidate], choices.subjects[0]).values
                 rows += [
                     [subject.name, candidate.name, name, truth.values[name], found[name]]

@@ -7,9 +7,11 @@ import numpy as np
 
 from forager_abm.core.contract import BrainSetup, Observation, Settings, Transition, is_built_in
 from forager_abm.core.draws import stream
+from forager_abm.engine import speed
 from forager_abm.engine.features import OneHot
 from forager_abm.engine.making import WatchedSettings, instance_of
 from forager_abm.fitting.choices import Choices, Subject
+from forager_abm.fitting.spec import FitSpec
 from forager_abm.jit import compiled
 from forager_abm.jit.calling import Caller
 from forager_abm.names import BRAINS, did_you_mean, load
@@ -81,6 +83,7 @@ class Replay:
         return self.strip[states - state : 2 * states - state]
 
 
+@compiled
 class AnyTask:
     """Takes the place of a world when a brain is looked up and its parameters are composed."""
 
@@ -91,19 +94,20 @@ class AnyTask:
 class Candidate:
     """A brain with its fixed parameters, which may have made the choices."""
 
-    def __init__(self, kind: Any, fixed: dict[str, Any], choices: Choices, seed: int) -> None:
-        self.kind, self.name, self.cls, self.seed = kind, label_of(kind), _fittable(kind), seed
+    def __init__(self, kind: Any, spec: FitSpec, choices: Choices, steps: int) -> None:
+        """`steps` are about how many trials it will be put through, which chooses its speed."""
+        self.kind, self.name, self.cls, self.seed = kind, label_of(kind), _fittable(kind), spec.seed
         declared = params_class(AnyTask, RunParams, (self.cls,))
         self.names = [name for name in declared.model_fields if name not in OF_A_RUN]
-        self.fixed = {name: value for name, value in fixed.items() if name in self.names}
+        fixed = {name: value for name, value in spec.fixed.items() if name in self.names}
         longest = max(map(longest_episode, choices.subjects))
         of_the_task = {"brain": (self.name,), "max_steps_per_episode": longest}
-        self.params: RunParams = declared.of(self.fixed | of_the_task)
-        self.changeable = [
-            name for name in self.fixed if not is_unchanging(self.params.values[name])
-        ]
+        self.params: RunParams = declared.of(fixed | of_the_task)
+        is_large = steps * speed.step_cost(self.params) > speed.SMALL_JOB
+        self.compiles = speed.compiles(self.params, is_large)
+        self.changeable = [name for name in fixed if not is_unchanging(self.params.values[name])]
         self.states, self.actions = len(choices.states), len(choices.actions)
-        self.strip, self.rng = OneHot(self.states).strip, stream(seed, 1)
+        self.strip, self.rng = OneHot(self.states).strip, stream(self.seed, 1)
         self.first_draws = self.rng.bit_generator.state
 
     def replay(
@@ -120,11 +124,10 @@ class Candidate:
         self.rng.bit_generator.state = self.first_draws
         setup = BrainSetup(self.states, self.actions, self.states, 1, self.rng, settings)
         chances = np.empty((len(subject.trials), self.actions))
-        guard = Guard(None, [self.cls], self.seed)
         try:
-            with guard:
+            with Guard(None, [self.cls], self.seed):
                 replay = Replay(instance_of(self.cls, setup), subject.trials, self.strip, chances)
-                return Caller(replay, guard.compiles and read is None)("log_likelihood"), chances
+                return Caller(replay, self.compiles and read is None)("log_likelihood"), chances
         except IllegalChancesError as error:
             at = "".join(f", with {name} = {value:.4g}" for name, value in values.items())
             raise UserCodeError(

@@ -47,7 +47,7 @@ JSPSYCH = """"rt","stimulus","response","task","points"
 """
 
 
-def test_a_file_for_each_subject_with_rows_that_are_no_trials(as_python):
+def test_a_file_for_each_subject_with_rows_that_are_no_trials():
     for name, key in ("ann", "j"), ("bo", "F"):
         Path(f"{name}.csv").write_text(JSPSYCH.format(key=key))
     spec = {"columns": {"action": "response", "reward": "points"}, "where": {"task": "choice"}}
@@ -60,7 +60,7 @@ def test_a_file_for_each_subject_with_rows_that_are_no_trials(as_python):
     assert (moves(ann), moves(bo)) == ([(0, 1), (1, 0.5)], [(0, 1), (0, 0.5)])
 
 
-def test_a_missed_trial_is_skipped_and_counted(as_python):
+def test_a_missed_trial_is_skipped_and_counted():
     data = pd.DataFrame({"subject": [1, 1, 1, 1, 1, 2, 2], "action": [0, None, 0, -1, 1, None, -1]})
     data["reward"] = [1, None, 0, -5, 1, 0, 0]
     fits = fit(data, missed=-1, fixed={"exploration": "softmax", "alpha": 0.5})

@@ -19,11 +19,13 @@ from forager_abm.params.composing import run_params
 from tests.helpers import OWN_BRAIN, ROOT
 
 AAB = pd.DataFrame({"action": ["A", "A", "B"], "reward": [1, 0, 1]})
+COMPILED = {"compile": "always"}
 KNOWN = SOFTMAX | {"alpha": 0.5, "temperature": 1}
 
 
-def test_the_known_answer():
-    fitting = Fitting(AAB, fixed=KNOWN)
+@pytest.mark.parametrize("speed", ["never", "always"])
+def test_the_known_answer(speed):
+    fitting = Fitting(AAB, fixed=KNOWN | {"compile": speed})
     chances = [0.5, 1 / (1 + math.exp(-0.5)), 1 / (1 + math.exp(0.25))]
     assert fitting.chances().chance.tolist() == pytest.approx(chances)
     [row] = fitting.fits.itertuples()
@@ -68,8 +70,9 @@ def test_an_estimate_on_a_bound_is_named():
 
 def test_epsilon_greedy_is_fitted_though_it_has_no_slope_in_alpha():
     choices, _ = simulated(1, 200)
-    best = fit(choices, vary={"alpha": (0, 1), "epsilon": (0.01, 1)}, starts=1).iloc[0]
-    fitting = Fitting(choices, fixed={"epsilon": best.epsilon})
+    vary = {"alpha": (0, 1), "epsilon": (0.01, 1)}
+    best = fit(choices, vary=vary, fixed=COMPILED, starts=1).iloc[0]
+    fitting = Fitting(choices, fixed=COMPILED | {"epsilon": best.epsilon})
     [brain], [subject] = fitting.candidates, fitting.choices.subjects
     on_a_grid = [brain.replay(subject, {"alpha": one})[0] for one in np.linspace(0, 1, 101)]
     assert best.log_likelihood >= max(on_a_grid) > min(on_a_grid)
@@ -98,7 +101,7 @@ def test_epsilon_decays_only_when_asked():
         ("sarsa-lambda", 999),
     ],
 )
-def test_a_runs_steps_get_the_chances_with_which_it_chose_them(brain, limit, as_python, tmp_path):
+def test_a_runs_steps_get_the_chances_with_which_it_chose_them(brain, limit, tmp_path):
     (tmp_path / "map.txt").write_text("S..\n#.F\n")
     learning = SOFTMAX | {"alpha": 0.4, "gamma": 0.8, "temperature": 4}
     task = {"map": tmp_path / "map.txt", "episodes": 8, "max_steps_per_episode": limit}
@@ -139,7 +142,7 @@ class Sticky:
         self.last.append(transition.action)
 
 
-def test_a_users_class_is_compared_with_others_by_its_own_parameters(as_python):
+def test_a_users_class_is_compared_with_others_by_its_own_parameters():
     data = pd.DataFrame({"action": [0] * 8 + [1] * 7 + [0] * 6, "reward": [1, 0, 0] * 7})
     vary = {"stay": (0.01, 0.99), "alpha": (0.01, 1)}
     fitting = Fitting(data, ["random", "q-learning", Sticky], vary=vary, fixed=SOFTMAX, starts=1)
@@ -156,7 +159,7 @@ def test_a_compiled_class_in_a_file_finds_two_equal_rates_as_good_as_one():
     choices, _ = simulated(1, 300)
     vary = BOUNDS | {"alpha_loss": BOUNDS["alpha"]}
     brains = ["q-learning", f"{ROOT / 'examples/two_rates.py'}:TwoRates"]
-    one, two = fit(choices, brains, vary=vary, fixed=SOFTMAX, starts=1).itertuples()
+    one, two = fit(choices, brains, vary=vary, fixed=SOFTMAX | COMPILED, starts=1).itertuples()
     assert 0 < two.log_likelihood - one.log_likelihood < 3
     assert two.aic == pytest.approx(6 - 2 * two.log_likelihood)
 
@@ -200,7 +203,7 @@ class Contrary(QLearning):
         (["sarsa", "sarsa"], {}, "one name twice"),
     ],
 )
-def test_a_mistake_is_refused_with_its_cause(brain, spec, cause, as_python):
+def test_a_mistake_is_refused_with_its_cause(brain, spec, cause):
     with pytest.raises(ValueError, match=cause):
         fit(AAB, brain, **spec)
 
