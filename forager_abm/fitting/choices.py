@@ -34,13 +34,13 @@ class Subject(NamedTuple):
     rows: np.ndarray  # each trial's, in that source
 
 
-class Choices(NamedTuple):
+class ChoiceData(NamedTuple):
     subjects: list[Subject]
     actions: list[Label]
     states: list[Label]
 
 
-def read_choices(spec: FitSpec, folder: Path = Path()) -> Choices:
+def read_choices(spec: FitSpec, folder: Path = Path()) -> ChoiceData:
     rows = read_rows(spec, folder)
     if "next_state" in rows and "state" not in rows:
         raise ValueError("the data have a next_state, so they need a column for state too")
@@ -64,7 +64,7 @@ def read_choices(spec: FitSpec, folder: Path = Path()) -> Choices:
             f"{len(states):,} states times {len(actions):,} actions is past the limit of "
             f"{MAX_TABLE_SIZE:,}: are those the right columns?"
         )
-    return Choices(_subjects(rows, spec), actions, states)
+    return ChoiceData(_subjects(rows, spec), actions, states)
 
 
 def _check_cells(made: pd.DataFrame, spec: FitSpec) -> None:

@@ -23,11 +23,11 @@ from forager_abm.params.declaring import document
 from forager_abm.usercode.loading import FileClass, names_a_file
 
 FIGURES = ("log_likelihood", "aic", "bic", "trials", "missed", "on_bound")
-REPLAYS = 40  # about so many for each start and parameter
+EVALUATIONS = 40  # about so many for each start and parameter
 PROBES = 4  # points at which a parameter is moved, to see whether it matters
 
 
-class Estimate(NamedTuple):
+class SubjectFit(NamedTuple):
     values: Values
     on_bound: list[str]
     log_likelihood: float
@@ -63,8 +63,8 @@ class Fitting:
     ) -> None:
         self.spec, self.progress = FitSpec(data=data, brain=brain, **spec), progress
         self.choices = read_choices(self.spec, Path(folder))
-        replays = 1 + REPLAYS * self.spec.starts * len(self.spec.vary)
-        self._steps = replays * sum(len(subject.trials) for subject in self.choices.subjects)
+        evaluations = 1 + EVALUATIONS * self.spec.starts * len(self.spec.vary)
+        self._steps = evaluations * sum(len(subject.trials) for subject in self.choices.subjects)
         self.candidates = [
             Candidate(_located(kind, Path(folder)), self.spec, self.choices, self._steps)
             for kind in listed_brains(brain)
@@ -111,7 +111,7 @@ class Fitting:
         parts, actions = [], self.choices.actions
         for subject, candidate, estimate in self._estimates:
             if count := len(taken := subject.trials["action"]):
-                _, chances = candidate.replay(subject, estimate.values)
+                _, chances = candidate.evaluate(subject, estimate.values)
                 columns = {"subject": subject.name, "brain": candidate.name}
                 columns |= {"trial": range(1, count + 1), "action": [actions[n] for n in taken]}
                 columns["chance"] = chances[np.arange(count), taken]
@@ -174,7 +174,7 @@ class Fitting:
         )
 
     @cached_property
-    def _estimates(self) -> list[tuple[Subject, Candidate, Estimate]]:
+    def _estimates(self) -> list[tuple[Subject, Candidate, SubjectFit]]:
         pairs = self._counted(list(product(self.choices.subjects, self.candidates)), "Fit")
         return [
             (subject, one, self._estimate(one, self.boxes[one], subject)) for subject, one in pairs
@@ -183,17 +183,19 @@ class Fitting:
     def _counted[T](self, items: list[T], title: str) -> Iterator[T]:
         return iter(tqdm(items, title, unit="fit", disable=not self.progress, delay=1))
 
-    def _estimate(self, candidate: Candidate, box: Box, subject: Subject) -> Estimate:
+    def _estimate(self, candidate: Candidate, box: Box, subject: Subject) -> SubjectFit:
         if not (count := len(subject.trials)):
-            return Estimate({}, [], math.nan)
+            return SubjectFit({}, [], math.nan)
 
         def score(values: Values) -> float:
-            return candidate.replay(subject, values)[0] / count
+            return candidate.evaluate(subject, values)[0] / count
 
         point = maximize(score, box, self.spec.starts, self.spec.seed)
-        log_likelihood, chances = candidate.replay(subject, values := box.values(point))
+        log_likelihood, chances = candidate.evaluate(subject, values := box.values(point))
         is_possible = chances[np.arange(count), subject.trials["action"]].all()
-        return Estimate(values, box.on_a_bound(point), log_likelihood if is_possible else -math.inf)
+        return SubjectFit(
+            values, box.on_a_bound(point), log_likelihood if is_possible else -math.inf
+        )
 
     def _check_names(self) -> None:
         known = dict.fromkeys(name for one in self.candidates for name in one.names)
@@ -220,7 +222,7 @@ class Fitting:
             return any(
                 len(
                     {
-                        candidate.replay(subject, values | {name: one})[0]
+                        candidate.evaluate(subject, values | {name: one})[0]
                         for one in (values[name], *box.bounds[name])
                     }
                 )

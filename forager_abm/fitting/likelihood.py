@@ -10,7 +10,7 @@ from forager_abm.core.draws import stream
 from forager_abm.engine import speed
 from forager_abm.engine.features import OneHot
 from forager_abm.engine.making import WatchedSettings, instance_of
-from forager_abm.fitting.choices import Choices, Subject
+from forager_abm.fitting.choices import ChoiceData, Subject
 from forager_abm.fitting.spec import FitSpec
 from forager_abm.jit import compiled
 from forager_abm.jit.calling import Caller
@@ -32,7 +32,7 @@ class IllegalChancesError(ValueError):
 
 
 @compiled
-class Replay:
+class Likelihood:
     """Puts a brain through a subject's trials."""
 
     def __init__(
@@ -41,7 +41,7 @@ class Replay:
         self.brain, self.trials, self.strip = brain, trials, strip
         self.chances = chances  # to be filled in, as [trial, action]
 
-    def log_likelihood(self) -> float:
+    def logarithm(self) -> float:
         brain, total = self.brain, 0.0
         for number in range(len(self.trials)):
             trial = self.trials[number]
@@ -94,7 +94,7 @@ class AnyTask:
 class Candidate:
     """A brain with its fixed parameters, which may have made the choices."""
 
-    def __init__(self, kind: Any, spec: FitSpec, choices: Choices, steps: int) -> None:
+    def __init__(self, kind: Any, spec: FitSpec, choices: ChoiceData, steps: int) -> None:
         """`steps` are about how many trials it will be put through, which chooses its speed."""
         self.kind, self.name, self.cls, self.seed = kind, label_of(kind), _fittable(kind), spec.seed
         declared = params_class(AnyTask, RunParams, (self.cls,))
@@ -110,7 +110,7 @@ class Candidate:
         self.strip, self.rng = OneHot(self.states).strip, stream(self.seed, 1)
         self.first_draws = self.rng.bit_generator.state
 
-    def replay(
+    def evaluate(
         self, subject: Subject, values: dict[str, float], read: set[str] | None = None
     ) -> tuple[float, np.ndarray]:
         """The log likelihood, and the chance of each action in each trial.
@@ -126,8 +126,10 @@ class Candidate:
         chances = np.empty((len(subject.trials), self.actions))
         try:
             with Guard(None, [self.cls], self.seed):
-                replay = Replay(instance_of(self.cls, setup), subject.trials, self.strip, chances)
-                return Caller(replay, self.compiles and read is None)("log_likelihood"), chances
+                likelihood = Likelihood(
+                    instance_of(self.cls, setup), subject.trials, self.strip, chances
+                )
+                return Caller(likelihood, self.compiles and read is None)("logarithm"), chances
         except IllegalChancesError as error:
             at = "".join(f", with {name} = {value:.4g}" for name, value in values.items())
             raise UserCodeError(
@@ -140,7 +142,7 @@ class Candidate:
         """The parameters that it makes no use of, each with the reason."""
         read = set[str]()
         if not is_built_in(self.cls):
-            self.replay(subject, {}, read)
+            self.evaluate(subject, {}, read)
         return self.params.unread(read)
 
 

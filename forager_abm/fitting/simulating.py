@@ -12,7 +12,7 @@ from forager_abm.core.contract import WorldSetup
 from forager_abm.core.draws import below
 from forager_abm.engine.run import Run
 from forager_abm.engine.step_table import StepTable
-from forager_abm.fitting.choices import Choices, Subject
+from forager_abm.fitting.choices import ChoiceData, Subject
 from forager_abm.fitting.likelihood import Candidate, longest_episode
 from forager_abm.params.composing import run_params
 
@@ -59,7 +59,7 @@ def outcomes_in(subjects: list[Subject]) -> Outcomes:
     return dict(outcomes)
 
 
-def resampled_tasks(choices: Choices) -> Iterator[dict[str, Any]]:
+def resampled_tasks(choices: ChoiceData) -> Iterator[dict[str, Any]]:
     """For each subject, the parameters of a `Resampled` world."""
     everyones = outcomes_in(choices.subjects)
     for subject in choices.subjects:

@@ -74,7 +74,7 @@ def test_epsilon_greedy_is_fitted_though_it_has_no_slope_in_alpha():
     best = fit(choices, vary=vary, fixed=COMPILED, starts=1).iloc[0]
     fitting = Fitting(choices, fixed=COMPILED | {"epsilon": best.epsilon})
     [brain], [subject] = fitting.candidates, fitting.choices.subjects
-    on_a_grid = [brain.replay(subject, {"alpha": one})[0] for one in np.linspace(0, 1, 101)]
+    on_a_grid = [brain.evaluate(subject, {"alpha": one})[0] for one in np.linspace(0, 1, 101)]
     assert best.log_likelihood >= max(on_a_grid) > min(on_a_grid)
 
 
