@@ -145,6 +145,8 @@ class Choices:
         if name == "seed":
             return replace(self, seed=_seed(limits.as_typed(value)))
         values = self.view.after_choosing(self.values, name, value)
+        if value == "" and getattr(self.kind.model_fields.get(name), "default", "") is None:
+            del values[name]  # an empty box unsets an optional number
         if name == "brain":  # the last brain's own parameters go with it
             known = replace(self, values=values).kind.model_fields
             gone = self.kind.model_fields.keys() - known.keys() | {"agent"}

@@ -60,7 +60,10 @@ def _setting(page: Workspace, choices: Choices, name: str) -> Widget:
     label, hint = control.label, kind.model_fields[name].description or ""
     if slider := limits.slider_of(kind, name):
         least, most, step = slider
-        reach = min(least, value), max(most, value), step
+        if value is None:  # an optional number that is not set has an empty box
+            value, reach = "", slider
+        else:
+            reach = min(least, value), max(most, value), step
         eager = bool(control.live and control.slider) and not isinstance(value, int)
         look = {"range": reach, "eager": eager, "hint": hint}
         return widgets.number(label, value, lambda typed: choose(limits.as_typed(typed)), **look)
