@@ -122,6 +122,19 @@ def test_only_its_own_files_and_the_table_name_a_world(world):
         assert not re.search(f"[\"']{world}[\"']", file.read_text("utf-8")), file
 
 
+def test_the_contract_lists_every_member_that_code_asks_a_world_or_a_brain_for():
+    listed = re.findall(
+        r"^    (?:def )?(\w+)", (PACKAGE / "core/contract.py").read_text("utf-8"), re.M
+    )
+    asked = set()
+    for node in (node for file in PACKAGE.rglob("*.py") for node in code_of(file)):
+        if getattr(getattr(node, "func", None), "id", None) in ("hasattr", "getattr", "declared"):
+            owner, name = ast.unparse(node.args[0]), getattr(node.args[1], "value", None)
+            if isinstance(name, str) and re.search(r"world|brain|cls|living|network", owner):
+                asked |= {name} if not name.startswith("__") and "fields" not in owner else set()
+    assert len(asked) > 30 and asked <= set(listed)
+
+
 def test_only_brains_ask_which_class_a_brain_is():
     brains = {find_brain(brain, find_world(world)) for world, brain in PAIRS}
     classes = {base.__name__ for brain in brains for base in brain.__mro__[:-1]}
