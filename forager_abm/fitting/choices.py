@@ -101,7 +101,10 @@ def _subjects(rows: pd.DataFrame, spec: FitSpec) -> list[Subject]:
     keys: list[Any] = sorted(groups, key=lambda key: groups[key][0])
     columns = {name: column.to_numpy() for name, column in rows.items()}
     subjects = []
-    for key, name in zip(keys, _names(keys, has_names, spec), strict=True):
+    names = _names(keys, has_names)
+    if isinstance(spec.data, pd.DataFrame):  # as they are, so that the fits can be joined to it
+        names = [columns["given_name"][groups[key][0]] for key in keys] if has_names else [0]
+    for key, name in zip(keys, names, strict=True):
         own = {role: column[groups[key]] for role, column in columns.items()}
         is_made = ~own["is_missed"]
         trials, missed = _trials(own, is_made), int(own["is_missed"].sum())
@@ -109,10 +112,10 @@ def _subjects(rows: pd.DataFrame, spec: FitSpec) -> list[Subject]:
     return subjects
 
 
-def _names(keys: list[tuple[str, Label]], has_names: bool, spec: FitSpec) -> list[Any]:
+def _names(keys: list[tuple[str, Label]], has_names: bool) -> list[Any]:
     """A subject's own name, or else its file's, or both: whichever tells them apart."""
     sources, own = zip(*keys, strict=True)
-    if isinstance(spec.data, pd.DataFrame) or (has_names and len(set(own)) == len(own)):
+    if has_names and len(set(own)) == len(own):
         return list(own) if len(set(map(type, own))) == 1 else list(map(str, own))
     stems = [Path(source).stem for source in sources]
     files = stems if len(set(stems)) == len(set(sources)) else list(sources)

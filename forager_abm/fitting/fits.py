@@ -14,17 +14,18 @@ from tqdm import tqdm
 from forager_abm.files import PathLike, read_toml, tidy_keys
 from forager_abm.fitting import simulating
 from forager_abm.fitting.choices import Subject, read_choices
-from forager_abm.fitting.likelihood import OF_A_RUN, Candidate
+from forager_abm.fitting.likelihood import Candidate, fittable
+from forager_abm.fitting.parameters import boxes_for
 from forager_abm.fitting.searching import Box, Values, maximize
 from forager_abm.fitting.spec import FitSpec
-from forager_abm.names import did_you_mean
 from forager_abm.params.composing import listed_brains
 from forager_abm.params.declaring import document
+from forager_abm.params.keywords import keywords_of
 from forager_abm.usercode.loading import FileClass, names_a_file
 
 FIGURES = ("log_likelihood", "aic", "bic", "trials", "missed", "on_bound")
-EVALUATIONS = 40  # about so many for each start and parameter
-PROBES = 4  # points at which a parameter is moved, to see whether it matters
+RECOVERY = ("subject", "brain", "parameter", "simulated", "recovered")
+EVALUATIONS = 40  # of a likelihood, about so many for each start and parameter
 
 
 class SubjectFit(NamedTuple):
@@ -61,28 +62,27 @@ class Fitting:
         progress: bool = False,
         **spec: Any,
     ) -> None:
-        self.spec, self.progress = FitSpec(data=data, brain=brain, **spec), progress
-        self.choices = read_choices(self.spec, Path(folder))
+        kinds = [_located(kind, Path(folder)) for kind in listed_brains(brain)]
+        keywords = {name for kind in kinds for name in keywords_of(fittable(kind))}
+        self.spec = FitSpec(data=data, brain=brain, **spec).spelt_for(keywords)
+        self.choices, self.progress = read_choices(self.spec, Path(folder)), progress
         evaluations = 1 + EVALUATIONS * self.spec.starts * len(self.spec.vary)
         self._steps = evaluations * sum(len(subject.trials) for subject in self.choices.subjects)
-        self.candidates = [
-            Candidate(_located(kind, Path(folder)), self.spec, self.choices, self._steps)
-            for kind in listed_brains(brain)
-        ]
+        self.candidates = [Candidate(kind, self.spec, self.choices, self._steps) for kind in kinds]
         if len({one.name for one in self.candidates}) < len(self.candidates):
             raise ValueError("brain lists one name twice")
-        self._check_names()
-        self.boxes = {one: self._box_for(one) for one in self.candidates}
-        self._check_effects()
+        for name in sorted(self.spec.vary.keys() & {"subject", *FIGURES}):
+            raise ValueError(f"{name} cannot be fitted, as the fits have such a column: rename it")
+        self._with_trials = [subject for subject in self.choices.subjects if len(subject.trials)]
+        self.boxes = boxes_for(self.candidates, self.spec, self._with_trials)
 
     @classmethod
     def from_file(cls, file: PathLike, progress: bool = False) -> Self:
         """From a TOML file, in which paths begin beside it."""
         given, _ = read_toml(file)
-        for table in given.keys() & {"vary", "fixed", "columns"}:
-            given[table] = (
-                tidy_keys(given[table]) if isinstance(given[table], dict) else given[table]
-            )
+        for table in ("vary", "fixed", "columns"):
+            if isinstance(given.get(table), dict):
+                given[table] = tidy_keys(given[table], keep_case=table != "columns")
         return cls(**FitSpec(**given).given(), folder=Path(file).parent, progress=progress)
 
     @cached_property
@@ -125,16 +125,14 @@ class Fitting:
         """Draw each subject's choices, with the chances of the brain that has the least BIC."""
         from forager_abm.plots.fits import check_plot, plot_subjects
 
-        names = [subject.name for subject in self.choices.subjects if len(subject.trials)]
+        names = [subject.name for subject in self._with_trials]
         wanted = names if subjects is None else list(subjects)
         for name in (name for name in wanted if name not in names):
             raise ValueError(f"there is no subject {name!r} with a trial")
         check_plot(Path(out), len(wanted), force)
-        plot_subjects(Path(out), self._best(wanted), self.chances(), list(self.spec.vary))
-
-    def _best(self, subjects: list[Any]) -> pd.DataFrame:
-        by_merit = self.fits.sort_values("bic", kind="stable").drop_duplicates("subject")
-        return by_merit.set_index("subject").loc[subjects]
+        best = self.fits.sort_values("bic", kind="stable").drop_duplicates("subject")
+        shown = best.set_index("subject").loc[wanted]
+        plot_subjects(Path(out), shown, self.chances(), list(self.spec.vary))
 
     def recover(self, world: Any = None, **parameters: Any) -> pd.DataFrame:
         """Simulate each subject from its fit, and fit that. Gives `simulated` and `recovered`.
@@ -147,31 +145,17 @@ class Fitting:
             raise ValueError("there is nothing to recover, as no parameter is in vary")
         tasks = simulating.resampled_tasks(self.choices) if world is None else repeat(parameters)
         task_of = dict(zip((one.name for one in self.choices.subjects), tasks, strict=False))
-        seeds = np.random.SeedSequence(self.spec.seed).generate_state(len(self._estimates)).tolist()
+        seeds = iter(np.random.SeedSequence(self.spec.seed).generate_state(len(self._estimates)))
         rows = []
-        for (subject, candidate, truth), seed in zip(
-            self._counted(self._estimates, "Recovery"), seeds, strict=True
-        ):
-            if truth.values:
-                steps, states, actions = simulating.simulate(
-                    candidate,
-                    truth.values,
-                    len(subject.trials),
-                    world or simulating.Resampled,
-                    task_of[subject.name],
-                    seed,
-                )
-                sizes: dict[str, Any] = {"actions": actions, "states": states or None}
-                choices = read_choices(FitSpec(data=steps, **sizes))
-                again = Candidate(candidate.kind, self.spec, choices, self._steps)
-                found = self._estimate(again, self.boxes[candidate], choices.subjects[0]).values
-                rows += [
-                    [subject.name, candidate.name, name, truth.values[name], found[name]]
-                    for name in found
-                ]
-        return pd.DataFrame(
-            rows, columns=["subject", "brain", "parameter", "simulated", "recovered"]
-        )
+        for subject, candidate, truth in self._counted(self._estimates, "Recovery"):
+            if not (values := truth.values):
+                continue
+            task, count = task_of[subject.name], len(subject.trials)
+            choices = simulating.simulate(candidate, values, count, world, task, int(next(seeds)))
+            again = Candidate(candidate.kind, self.spec, choices, self._steps)
+            found = self._estimate(again, self.boxes[candidate], choices.subjects[0]).values
+            rows += [[subject.name, candidate.name, one, values[one], found[one]] for one in values]
+        return pd.DataFrame(rows, columns=RECOVERY)
 
     @cached_property
     def _estimates(self) -> list[tuple[Subject, Candidate, SubjectFit]]:
@@ -196,59 +180,6 @@ class Fitting:
         return SubjectFit(
             values, box.on_a_bound(point), log_likelihood if is_possible else -math.inf
         )
-
-    def _check_names(self) -> None:
-        known = dict.fromkeys(name for one in self.candidates for name in one.names)
-        for name in (*self.spec.vary, *self.spec.fixed):
-            if name in OF_A_RUN:
-                raise ValueError(f"{name} belongs to a run, and has no part in a fit")
-            if name not in known:
-                brains = " or ".join(one.name for one in self.candidates)
-                raise ValueError(f"{brains} has no parameter {name}{did_you_mean(name, known)}")
-            if name in self.spec.vary and name in ("subject", *FIGURES):
-                raise ValueError(
-                    f"{name} cannot be fitted, as the fits have such a column: rename it"
-                )
-
-    def _box_for(self, candidate: Candidate) -> Box:
-        """The parameters that are seen to change its likelihood. Only those count in its BIC."""
-        box = Box({name: one for name, one in self.spec.vary.items() if name in candidate.names})
-        size, rng = len(box.bounds), np.random.default_rng(0)
-        points = list(map(box.values, box.spread(PROBES, rng).tolist()))
-        for values in (box.values([0] * size), box.values([1] * size), *points):
-            candidate.params.but(**values)  # which refuses those out of range, or not whole
-
-        def matters(name: str) -> bool:
-            return any(
-                len(
-                    {
-                        candidate.evaluate(subject, values | {name: one})[0]
-                        for one in (values[name], *box.bounds[name])
-                    }
-                )
-                > 1
-                for subject, values in product(self._with_trials, points)
-            )
-
-        return Box({name: bounds for name, bounds in box.bounds.items() if matters(name)})
-
-    @property
-    def _with_trials(self) -> list[Subject]:
-        return [subject for subject in self.choices.subjects if len(subject.trials)]
-
-    def _check_effects(self) -> None:
-        unused = {one: one.unused(self._with_trials[0]) for one in self.candidates}
-        for name in (*self.spec.vary, *self.spec.fixed):
-            having = [one for one in self.candidates if name in one.names]
-            if name in self.spec.vary:
-                is_used = any(name in self.boxes[one].bounds for one in having)
-            else:
-                is_used = any(name not in unused[one] for one in having)
-            if not is_used:
-                reason = unused[having[0]].get(
-                    name, "it changes the chance of no choice in the data"
-                )
-                raise ValueError(f"{name} would have no effect: {reason}")
 
 
 def _located(kind: Any, folder: Path) -> Any:

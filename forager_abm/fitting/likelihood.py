@@ -96,7 +96,7 @@ class Candidate:
 
     def __init__(self, kind: Any, spec: FitSpec, choices: ChoiceData, steps: int) -> None:
         """`steps` are about how many trials it will be put through, which chooses its speed."""
-        self.kind, self.name, self.cls, self.seed = kind, label_of(kind), _fittable(kind), spec.seed
+        self.kind, self.name, self.cls, self.seed = kind, label_of(kind), fittable(kind), spec.seed
         declared = params_class(AnyTask, RunParams, (self.cls,))
         self.names = [name for name in declared.model_fields if name not in OF_A_RUN]
         fixed = {name: value for name, value in spec.fixed.items() if name in self.names}
@@ -138,11 +138,11 @@ class Candidate:
                 "If exp overflows, first subtract the largest value"
             ) from None
 
-    def unused(self, subject: Subject) -> dict[str, str]:
+    def unused(self, subject: Subject, values: dict[str, float]) -> dict[str, str]:
         """The parameters that it makes no use of, each with the reason."""
         read = set[str]()
         if not is_built_in(self.cls):
-            self.evaluate(subject, {}, read)
+            self.evaluate(subject, values, read)
         return self.params.unread(read)
 
 
@@ -150,7 +150,7 @@ def longest_episode(subject: Subject) -> int:
     return int(np.diff(np.flatnonzero(subject.trials["ends_episode"]), prepend=-1).max(initial=1))
 
 
-def _fittable(kind: Any) -> Any:
+def fittable(kind: Any) -> Any:
     if isinstance(kind, str) and not names_a_file(kind):
         choices = [name for name, entry in BRAINS.items() if hasattr(load(entry), "probabilities")]
         if kind not in choices:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from itertools import batched
 from typing import Any
 
 import numpy as np
@@ -28,6 +29,10 @@ class Box:
             value = low ** (1 - at) * high**at if is_wide(low, high) else (1 - at) * low + at * high
             values[name] = min(max(value, low), high)
         return values
+
+    @property
+    def middle(self) -> Values:
+        return self.values([0.5] * len(self.bounds))
 
     def spread(self, count: int, rng: np.random.Generator) -> np.ndarray:
         """A Latin hypercube of points."""
@@ -79,7 +84,8 @@ def maximize(score: Callable[[Values], float], box: Box, starts: int, seed: int)
 
     rng, unit = np.random.default_rng(seed), optimize.Bounds(np.zeros(size), np.ones(size))
     best: Any = None
-    for group in box.spread(starts * POINTS_PER_START, rng).reshape(starts, -1, size).tolist():
+    points = sorted(box.spread(starts * POINTS_PER_START, rng).tolist())  # so that starts lie apart
+    for group in batched(points, POINTS_PER_START, strict=True):
         best = descend(min(group, key=cost))
     if not best.jac.all():  # no slope shows the way, as for α under ε-greedy, which moves in jumps
         evolved = optimize.differential_evolution(

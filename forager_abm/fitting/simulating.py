@@ -6,14 +6,14 @@ from itertools import cycle
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from forager_abm.core.contract import WorldSetup
 from forager_abm.core.draws import below
 from forager_abm.engine.run import Run
 from forager_abm.engine.step_table import StepTable
-from forager_abm.fitting.choices import ChoiceData, Subject
+from forager_abm.fitting.choices import ChoiceData, Subject, read_choices
 from forager_abm.fitting.likelihood import Candidate, longest_episode
+from forager_abm.fitting.spec import FitSpec
 from forager_abm.params.composing import run_params
 
 type Outcomes = dict[Any, list[tuple[float, int, bool]]]
@@ -74,12 +74,14 @@ def simulate(
     world: Any,
     task: dict[str, Any],
     seed: int,
-) -> tuple[pd.DataFrame, int, int]:
-    """The steps of a run, and how many states and actions its world has."""
+) -> ChoiceData:
+    """So many choices, in this world with the parameters in `task`, or else in a resampled one."""
     learning = {name: getattr(candidate.params, name) for name in candidate.names} | values
     for name in sorted(task.keys() & {*learning, "brain", "episodes", "foragers"}):
         raise ValueError(f"{name} comes from the fit, so it cannot be given to the world")
-    run = Run(run_params(world, brain=candidate.kind, episodes=trials, **learning | task), seed)
+    alone = {"brain": candidate.kind, "episodes": trials, "foragers": 1}
+    run = Run(run_params(world or Resampled, **alone | learning | task), seed)
     steps = StepTable(run)
     run.advance(cycles=trials)
-    return steps.whole(), run.env.state_count, run.env.action_count
+    sizes: dict[str, Any] = {"actions": run.env.action_count, "states": run.env.state_count or None}
+    return read_choices(FitSpec(data=steps.whole(), **sizes))

@@ -6,6 +6,8 @@ import os
 import re
 import unicodedata
 from collections.abc import Callable
+from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -18,14 +20,20 @@ from forager_abm.names import did_you_mean
 
 MAX_BYTES = 1_000_000_000  # of all the files together
 COLUMNS_SHOWN = 30
+# As hBayesDM and a run's table of steps have them:
+OTHER_NAMES = {"subject": ("subjID", "forager"), "action": ("choice",), "reward": ("outcome",)}
 WHOLE_NUMBER = re.compile(r"(-?[1-9]\d*|0)(\.0+)?")
 
 type Label = int | str
 
 
+def _text(cell: Any) -> str:
+    return "" if pd.isna(cell) is True else unicodedata.normalize("NFKC", str(cell)).strip()
+
+
 def label_of(cell: Any) -> Label:
     """The same for 2, 2.0 and "2". An empty cell is empty text."""
-    text = "" if pd.isna(cell) is True else unicodedata.normalize("NFKC", str(cell)).strip()
+    text = _text(cell)
     return int(whole[1]) if (whole := WHOLE_NUMBER.fullmatch(text)) else text
 
 
@@ -39,15 +47,18 @@ def each_distinct(cells: pd.Series, read: Callable[[Any], Any], dtype: Any = obj
 def read_rows(spec: FitSpec, folder: Path) -> pd.DataFrame:
     """The data's `ROLES` as labels, the reward as a `number`, and each `source` and `row`."""
     if isinstance(spec.data, pd.DataFrame):
-        return _rows_of(spec.data, "the data", ".", spec)
+        index = spec.data.index
+        levels = (name for name in index.names if isinstance(name, str) and name not in spec.data)
+        cells = spec.data.assign(**{name: index.get_level_values(name) for name in levels})
+        return _rows_of(cells, "the data", ".", spec)
     files, parts = _files(spec.data, folder), []
     for file in files:
-        table = Table(file, [*ROLES, *spec.columns.values()])
+        table = Table(file, [*ROLES, *chain(*OTHER_NAMES.values()), *spec.columns.values()])
         cells = table.as_text()
-        reward = find_column(cells, spec.columns.get("reward", "reward"))
-        mark = table.decimal_mark([list(cells).index(reward)] if reward else [])
+        reward = _columns(cells, str(file), spec.columns)["reward"]
+        mark = table.decimal_mark([list(cells).index(reward)])
         parts.append(_rows_of(cells, str(file), mark, spec))
-        for role in sorted(set(parts[-1]) ^ set(parts[0])):
+        for role in (role for role in ROLES if (role in parts[0]) != (role in parts[-1])):
             raise ValueError(f"only one of {files[0]} and {file} has a column for {role}")
     return pd.concat(parts, ignore_index=True)
 
@@ -79,19 +90,27 @@ def _rows_of(cells: pd.DataFrame, source: str, decimal_mark: str, spec: FitSpec)
         raise ValueError(f"{source} has no trials" + " with the values of where" * bool(spec.where))
     rows = pd.DataFrame({"source": source, "row": cells.index.to_flat_index()})
     cells = cells.reset_index(drop=True)
-    for role in ROLES:
-        name = spec.columns.get(role, role)
-        if role in ("action", "reward", *spec.columns):
-            cure = f' Name the right one in columns, as {role} = "..."' * (role not in spec.columns)
-            found: str | None = _required(cells, name, source, cure)
-        else:
-            found = find_column(cells, name, *["forager"] * (role == "subject"))
-        if found and (role in spec.columns or found not in spec.columns.values()):
-            rows[role] = each_distinct(cells[found], label_of)
+    columns = _columns(cells, source, spec.columns)
+    for role, name in columns.items():
+        rows[role] = each_distinct(cells[name], label_of)
+    if "subject" in columns:
+        rows["given_name"] = cells[columns["subject"]]
+    number = partial(_number, decimal_mark=decimal_mark)
+    return rows.assign(number=each_distinct(cells[columns["reward"]], number, float))
+
+
+def _columns(cells: pd.DataFrame, source: str, named: dict[str, str]) -> dict[str, str]:
+    """The column for each role that has one."""
+    columns = {role: _required(cells, name, source) for role, name in named.items()}
+    if len(set(columns.values())) < len(columns):
+        raise ValueError("columns names one column twice")
+    others = cells.iloc[:0].drop(columns=list(columns.values()))
+    for role in (role for role in ROLES if role not in named):
+        if found := find_column(others, role, *OTHER_NAMES.get(role, ())):
+            columns[role] = found
         elif role in ("action", "reward"):
-            raise ValueError(f"columns: {found} is taken, so say which column is the {role}")
-    rows["number"] = each_distinct(rows["reward"], lambda one: _number(one, decimal_mark), float)
-    return rows
+            _required(others, role, source, f' Name the right one in columns, as {role} = "..."')
+    return columns
 
 
 def _required(cells: pd.DataFrame, name: str, source: str, cure: str = "") -> str:
@@ -104,9 +123,9 @@ def _required(cells: pd.DataFrame, name: str, source: str, cure: str = "") -> st
     )
 
 
-def _number(label: Label, decimal_mark: str) -> float:
+def _number(cell: Any, decimal_mark: str) -> float:
     """NaN if it is none. A reward may also be true or false."""
-    text = str(label).lower().replace("−", "-")
+    text = _text(cell).lower().replace("−", "-")
     text = {"true": "1", "false": "0"}.get(text, text)
     try:
         return float(text.translate(str.maketrans(",.", ".,")) if decimal_mark == "," else text)

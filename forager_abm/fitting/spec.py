@@ -1,6 +1,6 @@
 """What a fit is told, by keywords or by a file."""
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from numbers import Integral
 from typing import Annotated, Any, Literal, Self
 
@@ -76,6 +76,17 @@ class FitSpec(Params):
                 'Put your own name second, as in action = "choice"'
             )
         return self
+
+    def spelt_for(self, keywords: Container[str]) -> Self:
+        """A parameter may be in any case. One of the brains' `keywords`, such as K, stays so."""
+
+        def respelt(table: dict[str, Any]) -> dict[str, Any]:
+            names = [name if name in keywords else name.lower() for name in table]
+            if len(set(names)) < len(names):
+                raise ValueError(f"one name is given twice among {', '.join(table)}")
+            return dict(zip(names, table.values(), strict=True))
+
+        return self.but(vary=respelt(self.vary), fixed=respelt(self.fixed))
 
 
 def _bounds(name: str, given: Any) -> list[Any]:

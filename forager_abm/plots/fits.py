@@ -41,7 +41,9 @@ def plot_subjects(out: Path, fits: pd.DataFrame, chances: pd.DataFrame, names: l
             _subject(axes, trials_of.get_group((subject, fit["brain"])), actions)
             values = ", ".join(f"{name} {value:.3g}" for name, value in fit[names].dropna().items())
             brain = fit["brain"].rpartition(":")[2]
-            axes.set_title(f"{subject!s:.40}: {brain}\n{values}".strip(), loc="left", fontsize=10)
+            axes.set_title(
+                f"Subject {subject!s:.32}: {brain}\n{values}".strip(), loc="left", fontsize=10
+            )
             axes.set_xlabel("trial" * (number + across >= len(fits)))
             axes.set_ylabel("share of choices" * (number % across == 0))
         keys = [Line2D([], [], color=colour, lw=6) for colour in COLOURS[: len(actions)]]

@@ -28,7 +28,7 @@ def moves(subject, *parts):
 
 def test_hbayesdms_file():
     text = "subjID\tchoice\toutcome\n9\t2\t1\n9\t1\t-1\n3\t1\t1\n9\t2\t-1\n"
-    choices = read(text, columns={"subject": "subjID", "action": "choice", "reward": "outcome"})
+    choices = read(text)
     assert choices.actions == [1, 2]
     assert {one.name: moves(one) for one in choices.subjects} == {
         9: [(1, 1), (0, -1), (1, -1)],
@@ -67,6 +67,16 @@ def test_a_missed_trial_is_skipped_and_counted():
     assert fits[["trials", "missed"]].to_numpy().tolist() == [[3, 2], [0, 2]]
     assert fits.log_likelihood[0] == pytest.approx(-1.99316, abs=1e-5)
     assert fits.log_likelihood.isna()[1]
+
+
+def test_a_dataframes_subjects_stay_as_they_are_even_in_its_index():
+    data = pd.DataFrame({"subject": ["2", "1", "2", "1"], "action": [0, 1, 1, 0], "reward": 1})
+    assert fit(data.set_index("subject"), "random").subject.tolist() == ["2", "1"]
+
+
+def test_a_point_among_decimal_commas_is_not_read_as_one():
+    with pytest.raises(ValueError, match="row 3: the reward"):
+        read("action;reward\na;0,5\nb;1.000\n")
 
 
 def test_a_word_for_a_gap_is_an_action_once_it_is_listed():

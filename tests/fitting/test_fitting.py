@@ -248,9 +248,9 @@ def test_recovery_in_a_world():
 FILE = """data = "choices.txt"
 brain = ["q-learning", "random"]
 [columns]
-subject = "subjID"
+Subject = "who"
 [vary]
-alpha = [0.001, 1]
+Alpha = [0.001, 1]
 temperature = {from = 0.01, to = 10}
 [fixed]
 exploration = "softmax"
@@ -263,7 +263,7 @@ def test_the_command(forager, monkeypatch):
     Path("study").mkdir()
     Path("study/fit.toml").write_text(FILE)
     choices, _ = simulated(2, 100)
-    named = choices.assign(subjID=choices.subject.map({0: "=2+2", 1: "007"}), subject=None)
+    named = choices.assign(who=choices.subject.map({0: "=2+2", 1: "007"}), subject=None)
     named.to_csv("study/choices.txt", sep="\t", index=False)
     command = "fit", "study/fit.toml", "--out", "fits.csv"
     status, out, err = forager(*command, "--plot", "fits.png", "--recover")

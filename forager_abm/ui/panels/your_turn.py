@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from forager_abm.core.contract import Observation
+from forager_abm.core.contract import Observation, is_continuous
 from forager_abm.params.composing import params_class, run_params
 from forager_abm.params.runs import RunParams
 from forager_abm.ui import widgets
@@ -21,6 +21,8 @@ from forager_abm.ui.workspace import Workspace
 from forager_abm.usercode.loading import label_of
 
 RIVAL_GAMES = 20
+MOST_STEPS = 20_000  # that are kept of one task, to download
+STEP_COLUMNS = "episode,step,forager,state,action,reward,next_state,terminated\n"
 
 
 class Keyboard:
@@ -55,6 +57,7 @@ class Scores:
     begun: int = 0
     finished: int = 0
     unaided: list[float] = field(default_factory=list)
+    steps: list[str] = field(default_factory=list)  # lines of a run's table of steps
 
 
 class YourTurn(TabPanel):
@@ -115,26 +118,47 @@ class YourTurn(TabPanel):
             for label, key, action in game.view.moves()
         ]
         aided = " You saw the true state, so this game does not count as your best." * game.had_help
+        has_steps = bool(self.scores[game.task].steps)
+        download = [widgets.button("Download my steps", self._download, style="quiet")] * has_steps
         if not game.is_over:
             company = " The others move at random." * (game.view.driver.params.foragers > 1)
             score = widgets.text(f"Your score: {number(game.score)}", "strong")
-            return [pad, [score], [widgets.text(game.view.rules() + company + aided, "small")]]
+            return [
+                pad,
+                [score, *download],
+                [widgets.text(game.view.rules() + company + aided, "small")],
+            ]
         result = f"You earned {number(game.score)}."
         if (rival := self._measurement()) and rival.is_done and rival.rewards:
             params = rival.run.params
             name = params.checkpoint or label_of(params.brain[0])
             result += f" In {RIVAL_GAMES} games, {name} earns {self._rival_score()} on average."
         again = widgets.button("Play again", self.reset, key="Enter")
-        return [pad, [widgets.text(result, "strong"), again, widgets.text(aided.strip(), "small")]]
+        remark = widgets.text(aided.strip(), "small")
+        return [pad, [widgets.text(result, "strong"), again, *download, remark]]
 
     def _act(self, action: Any) -> None:
         game = self.game
         game.view.driver.brain(0).action = action
         game.view.step()
+        self._note_step(game)
         if game.is_over:
             scores = self.scores[game.task]
             scores.finished += 1
             scores.unaided += [game.score] * (not game.had_help)
+
+    def _note_step(self, game: Game) -> None:
+        """Only a world with states and a list of actions can be fitted."""
+        driver, scores = game.view.driver, self.scores[game.task]
+        can_be_fitted = hasattr(driver.world, "state") and not is_continuous(driver.world)
+        if can_be_fitted and len(scores.steps) < MOST_STEPS and (move := driver.transition(0)):
+            outcome = move.reward, move.next_state, move.terminated
+            cells = scores.begun, driver.moves[0], 0, move.state, move.action, *outcome
+            scores.steps.append(",".join(map(str, cells)) + "\n")
+
+    def _download(self) -> widgets.Feedback:
+        text = "".join([STEP_COLUMNS, *self.scores[self.game.task].steps])
+        return widgets.download(f"{self.session.choices.world}-steps.csv", text.encode())
 
     # The rival.
 
