@@ -240,6 +240,15 @@ def test_an_empty_column_is_no_output(plot):
     assert plot("batch.csv")[0].get_ylabel() == "Happy"
 
 
+def test_a_model_sweeps_summary_and_its_agents(plot):
+    spec = {"model": "mesa.examples:BoltzmannWealth", "steps": 2, "vary": {"n": [3, 5]}}
+    rows = sweep(spec, "s.csv", agents=True, replicates=2, workers=1, progress=False)
+    [panel] = plot("s.summary.csv")
+    assert np.allclose(*means(panel).values(), rows.groupby("n").Gini.mean().reset_index())
+    [panel] = plot("s.agents.csv")
+    assert list(means(panel).values()) == [[[3, 1], [5, 1]]]  # nobody makes or loses a coin
+
+
 def test_the_monitor_of_stable_baselines(plot):
     note = '#{"t_start": 1799186288.5, "env_id": "CartPole-v1"}\n'
     Path("monitor.csv").write_text(note + "r,l,t\r\n11.0,11,0.01\r\n9.5,10,0.02\r\n", newline="")
