@@ -10,6 +10,8 @@ from forager_abm import compiled
 
 @compiled  # optional: the same results, at full speed
 class ExpectedSarsa:
+    needs = ("state",)  # so it suits only worlds that number their states
+
     def __init__(self, setup):
         self.q = np.zeros((setup.states, setup.actions))
         self.actions, self.rng, self.params = setup.actions, setup.rng, setup.params
