@@ -5,6 +5,7 @@ import csv
 import io
 import time
 from collections.abc import Callable
+from contextvars import ContextVar
 from typing import Any
 
 import numpy as np
@@ -24,6 +25,15 @@ FEWEST_EPISODES, MOST_EPISODES = 5, 4000  # in a measurement
 MEASURING_SEED = 0
 # Student's t for 95%, as a series in 1 / degrees of freedom, since the app does without SciPy.
 T_QUANTILE = 1.59, 2.556, 2.8225, 2.3723, 1.96
+
+choose_speed: ContextVar[Callable[[Run], bool | None]] = ContextVar("choose_speed")
+"""The host's `compiles`, while a request is being answered."""
+
+
+def advance(run: Run, episodes: int | None, cycles: int) -> None:
+    """The host may choose the speed only where that cannot change the history."""
+    choose = choose_speed.get(None)
+    run.advance(episodes, cycles, choose(run) if choose and run.is_exact else None)
 
 
 def in_slices(work: Callable[[int], bool], deadline: float, cycles: int = 10**9) -> None:
@@ -62,7 +72,7 @@ class Driver:
         """Train at full speed, until so many more episodes or cycles are done."""
         before = self.run.cycles
         try:
-            self.run.advance(episodes, cycles)
+            advance(self.run, episodes, cycles)
         finally:
             self._steps += self.run.cycles - before
 
@@ -189,7 +199,7 @@ class Measurement:
             if self.is_test:
                 rows = run_tests(self.run, 1, compiles=False)
             else:
-                self.run.advance(self.episodes - len(self.rewards), cycles)
+                advance(self.run, self.episodes - len(self.rewards), cycles)
                 rows = self.run.rows[len(self.rewards) :]
         except Exception:
             self.episodes = 0  # a user's brain that raises is not tried again

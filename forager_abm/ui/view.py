@@ -45,7 +45,6 @@ class View:
     watches_every_step = False  # or else `step` is skipped at high speeds
     charts_follow_steps = False  # or else they change only when an episode ends
     has_console = True
-    baselines: tuple[str, ...] = ()  # brains that its charts run too, so they are compiled early
     opening: ClassVar[dict[str, Any]] = {}  # where the page differs from the parameters' defaults
     own_settings: ClassVar[dict[str, str | None]] = {}  # and the parameter each moves in mid-run
     edits: tuple[str, ...] = ()  # the settings that never bring another agent

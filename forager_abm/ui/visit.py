@@ -12,7 +12,7 @@ from typing import Any
 
 from forager_abm.ui import widgets
 from forager_abm.ui.choices import YOUR_AGENT, Choices, from_link
-from forager_abm.ui.driving import SLICE_SECONDS, Driver
+from forager_abm.ui.driving import SLICE_SECONDS, Driver, choose_speed
 from forager_abm.ui.messages import Forgotten, Parts, Reply, Request
 from forager_abm.ui.offered import worlds
 from forager_abm.ui.session import Session
@@ -58,6 +58,10 @@ class Visit:
                 panel.close()
 
     def answer(self, request: Request) -> Reply | Forgotten:
+        with choose_speed.set(self.host.compiles):
+            return self._answer(request)
+
+    def _answer(self, request: Request) -> Reply | Forgotten:
         if session := self.sessions.get(request.get("run", "")):
             self.show(session)
         elif request["do"] != "open" and not self.in_notebook:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from forager_abm.core.checkpoints import Checkpoint
+from forager_abm.engine.run import Run
 from forager_abm.ui.choices import YOUR_AGENT, Choices
 from forager_abm.ui.session import Session
 
@@ -34,6 +35,10 @@ class AppHost:
     def train(self, world: type, settings: dict[str, Any]) -> TrainingJob:
         """Start to train a network. Only a host that `can_train` is asked."""
         raise NotImplementedError
+
+    def compiles(self, run: Run) -> bool | None:
+        """Whether a run of our own classes should go on as machine code. None: its size decides."""
+        return None
 
     def public_name(self) -> str:
         """The name or address under which others reach the app, if they can."""

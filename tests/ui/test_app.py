@@ -55,17 +55,10 @@ EXAMPLES = {
 
 
 @pytest.fixture
-def own_code(monkeypatch):
+def own_code(offer):
     worlds = [f"{ROOT}/tests/ui/app_worlds.py:{name}" for name in ("Corridor", "Brittle", "Yard")]
     worlds += [f"{ROOT}/examples/{file}:{name}" for name, file in EXAMPLES.items()]
-    monkeypatch.setenv("FORAGER_WORLDS", ",".join(worlds))
-    monkeypatch.setenv("FORAGER_BRAINS", f"{OWN_BRAIN},{ROOT}/tests/ui/app_worlds.py:Dreamer")
-    caches = offered.worlds, offered.own_brains
-    for cache in caches:
-        cache.cache_clear()
-    yield
-    for cache in caches:
-        cache.cache_clear()
+    offer(",".join(worlds), f"{OWN_BRAIN},{ROOT}/tests/ui/app_worlds.py:Dreamer")
 
 
 def outcome(client):

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from forager_abm import GridModel, PatchModel, compiled, sweep
-from tests.helpers import OWN_BRAIN, first, stepped, trained
+from tests.helpers import OWN_BRAIN, ROOT, first, stepped, trained
 
 SOURCE = """
 import numpy as np
@@ -180,6 +180,9 @@ def test_keywords_that_cannot_be_parameters_keep_their_defaults():
 
 def test_a_table_is_refused_where_there_are_no_states(forager):
     status, _, err = forager("run", "commons", f"--brain={OWN_BRAIN}")
+    assert status and "needs a state(forager) method, which the commons world lacks" in err
+    without_needs = ROOT / "tests/released/own_brain.py:ExpectedSarsa"
+    status, _, err = forager("run", "commons", f"--brain={without_needs}")
     assert status and "keeps a Q-table, but the commons world has no state" in err
 
 

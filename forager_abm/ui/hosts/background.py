@@ -1,24 +1,27 @@
-"""Work for a low-priority process, which nobody waits for: training, and compiling ahead."""
+"""Work for a low-priority process, which nobody waits for: training, and compiling."""
 
-import atexit
 import json
 import os
+import pickle
 import subprocess
 import sys
 import threading
 from contextlib import suppress
+from pathlib import Path
+from queue import LifoQueue
 from tempfile import TemporaryDirectory
 from typing import Any
 
 import psutil
 
+from forager_abm import names
 from forager_abm.core.checkpoints import load_checkpoint
+from forager_abm.engine.optimality import TableCheck
+from forager_abm.jit.packing import class_digest
+from forager_abm.params.runs import RunParams
 from forager_abm.ui.workspace import TrainingJob
 
-PRIORITIES = {
-    "train_agent": getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", 10),
-    "compile_brains": getattr(psutil, "IDLE_PRIORITY_CLASS", 19),
-}
+LOW_PRIORITY = getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", 10)
 
 
 def start(job: str, **details: Any) -> subprocess.Popen[bytes]:
@@ -26,15 +29,44 @@ def start(job: str, **details: Any) -> subprocess.Popen[bytes]:
     command = [sys.executable, "-m", "forager_abm.ui.hosts.jobs", job, json.dumps(details)]
     child = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
     with suppress(psutil.Error):
-        psutil.Process(child.pid).nice(PRIORITIES[job])
+        psutil.Process(child.pid).nice(LOW_PRIORITY)
     return child
 
 
-def warm_up() -> subprocess.Popen[bytes]:
-    """Fill the cache of compiled code, so that nobody waits for it in class."""
-    child = start("compile_brains")
-    atexit.register(child.kill)
-    return child
+def agree_on_digests() -> None:
+    """Before any run. A digest that reaches `has_added_up` takes in the work done until then."""
+    for cls in (TableCheck, *map(names.load, (*names.WORLDS.values(), *names.BRAINS.values()))):
+        class_digest(cls)
+
+
+class BackgroundCompiler:
+    """Fills the cache of machine code, one kind of run at a time, and the latest first."""
+
+    def __init__(self) -> None:
+        self._is_done: dict[object, bool] = {}
+        self._orders: LifoQueue[RunParams] = LifoQueue()
+        threading.Thread(target=self._work, daemon=True).start()
+
+    def order(self, params: RunParams) -> None:
+        if _kind_of(params) not in self._is_done:
+            self._is_done[_kind_of(params)] = False
+            self._orders.put(params)
+
+    def has_done(self, params: RunParams) -> bool:
+        return self._is_done.get(_kind_of(params), False)
+
+    def _work(self) -> None:
+        while params := self._orders.get():
+            with suppress(OSError), TemporaryDirectory() as folder:  # then the server compiles
+                file = Path(folder, "run.pickle")
+                file.write_bytes(pickle.dumps((params.world_class, params.given())))
+                with start("compile_run", file=str(file)) as child:
+                    child.wait()
+            self._is_done[_kind_of(params)] = True
+
+
+def _kind_of(params: RunParams) -> object:
+    return params.world_class, params.brain_classes, params.foragers
 
 
 class TrainingProcess(TrainingJob):

@@ -11,7 +11,9 @@ from typing import Any
 
 import psutil
 
-from forager_abm.ui.hosts.background import TrainingProcess
+from forager_abm.engine.run import Run
+from forager_abm.params.composing import run_params
+from forager_abm.ui.hosts.background import BackgroundCompiler, TrainingProcess
 from forager_abm.ui.workspace import AppHost, TrainingJob
 
 CROWDED_SECONDS = 0.5  # how long after someone's gesture the server counts as in demand
@@ -28,9 +30,19 @@ class Classroom(AppHost):
         self._lock = threading.Lock()
         self._crowded_until = self._resting_until = 0.0
         self._last_visitor = 0
+        self._compiler = BackgroundCompiler()
 
     def train(self, world: type, settings: dict[str, Any]) -> TrainingJob:
         return TrainingProcess(world, settings)
+
+    def compiles(self, run: Run) -> bool:
+        """Python plays until the machine code is there, so that no click waits for it."""
+        if not run.can_compile:
+            return False
+        if self._compiler.has_done(run.params) or run.has_machine_code():
+            return True
+        self._compiler.order(run.params)
+        return False
 
     def public_name(self) -> str:
         return public_address()
@@ -51,6 +63,19 @@ class Classroom(AppHost):
             self._resting_until = now + CROWDED_REST_SECONDS * (now < self._crowded_until)
             self._lock.release()
         return LATER_SECONDS if self._resting_until > now else SOON_SECONDS
+
+
+def load_kernels() -> None:
+    """The networks' and the Bayesian's arithmetic, before anyone can click.
+
+    NumPy could stand in for their machine code, but it rounds otherwise, and a seed would then give
+    one history on a new install and another later.
+    """
+    for brain in ("recurrent", "bayes"):
+        Run(run_params("patches", brain=brain), 0).advance(cycles=1, compiles=False)
+    learner = Run(run_params("grid", brain="dqn", batch_size=1), 0)
+    learner.advance(cycles=10, compiles=False)
+    learner.table(0)
 
 
 @cache

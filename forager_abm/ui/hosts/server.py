@@ -7,13 +7,13 @@ the page just asks again.
 import asyncio
 import gzip
 import logging
+import math
 import time
 from dataclasses import dataclass
 from pathlib import Path
 
 import pydantic
 import pydantic_core
-from numba.core import event
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import ClientDisconnect
 from starlette.requests import Request as HttpRequest
@@ -21,6 +21,7 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
+from forager_abm.jit import compiling
 from forager_abm.ui.hosts.classroom import Classroom
 from forager_abm.ui.messages import Forgotten, Reply, Request, Waiting
 from forager_abm.ui.visit import Visit, fault_notice
@@ -30,7 +31,9 @@ MOST_VISITS = 200
 MOST_REQUEST_BYTES = 4_000_000
 KEEP_SECONDS = 2 * 3600  # how long a tab that says nothing can come back to its work
 CROWDED_KEEP_SECONDS = 120
-ANSWER_SECONDS = 1  # after which the page is told what it is waiting for
+ANSWER_SECONDS = 0.4  # after which the page is told to ask again, and of any compiling
+SLOW_SECONDS = 1  # after which it is told of any other wait
+COMPILING = "Compiling, which a brain or a world needs once after each edit. It takes some seconds."
 
 _REQUEST = pydantic.TypeAdapter(Request)
 
@@ -41,6 +44,7 @@ class Tab:
 
     visit: Visit
     seen: float = 0
+    asked: float = 0
     request_id: str | None = None
     answer: asyncio.Future[bytes] | None = None
 
@@ -54,26 +58,16 @@ class Tab:
             reply = pydantic_core.to_json(self.visit.answer(request), inf_nan_mode="null")
             return gzip.compress(reply, 1)  # Solara would do it slowly, while everyone waits
 
-        self.request_id = request.get("id")
+        self.request_id, self.asked = request.get("id"), time.monotonic()
         self.answer = asyncio.ensure_future(run_in_threadpool(work))
-
-
-class Compilations(event.Listener):
-    under_way = 0
-
-    def on_start(self, _: event.Event) -> None:
-        self.under_way += 1
-
-    def on_end(self, _: event.Event) -> None:
-        self.under_way -= 1
 
 
 class Server:
     def __init__(self) -> None:
         self.tabs: dict[str, Tab] = {}
         self.host = Classroom()
-        self.compilations = Compilations()
-        event.register("numba:compile", self.compilations)
+        self.compiled_until = -math.inf
+        compiling.listeners.append(self._hear_compiler)
         routes = [Route("/ask", self.ask, methods=["POST"]), Mount("/web", Scripts(directory=WEB))]
         self.mount = Mount("/forager", routes=routes, name="forager")
 
@@ -95,20 +89,23 @@ class Server:
         is_repeat = tab.answer and tab.request_id == request.get("id", "")
         if not is_repeat:
             if not await tab.is_free() or (tab.answer and not tab.answer.done()):
-                return self._waiting()
+                return self._waiting(tab)
             tab.begin(request)
         answer = tab.answer
         if not answer or not await tab.is_free():
-            return self._waiting()
+            return self._waiting(tab)
         if error := answer.exception():
             logging.getLogger(__name__).error("a request failed", exc_info=error)
             return _refusal(fault_notice(error), 500)
         return Response(answer.result(), 200, {"Content-Encoding": "gzip"}, "application/json")
 
-    def _waiting(self) -> Response:
-        compiling = "Compiling, which each brain needs once on a machine. It takes a few seconds."
-        busy = "The server is still working on that."
-        return JSONResponse(Waiting(waiting=compiling if self.compilations.under_way else busy))
+    def _hear_compiler(self, is_compiling: bool) -> None:
+        self.compiled_until = math.inf if is_compiling else time.monotonic()
+
+    def _waiting(self, tab: Tab) -> Response:
+        """The compiler works in pieces, so the notice stays from the first until the answer."""
+        busy = "The server is still working on that." * (tab.seen - tab.asked > SLOW_SECONDS)
+        return JSONResponse(Waiting(waiting=COMPILING if self.compiled_until > tab.asked else busy))
 
     def _make_room(self) -> bool:
         for token, tab in sorted(self.tabs.items(), key=lambda item: item[1].seen):

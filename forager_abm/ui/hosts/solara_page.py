@@ -10,7 +10,8 @@ from solara.server import settings, starlette
 
 from forager_abm.params.composing import CheckpointWarning
 from forager_abm.ui.choices import check_offers
-from forager_abm.ui.hosts.background import warm_up
+from forager_abm.ui.hosts.background import agree_on_digests, start
+from forager_abm.ui.hosts.classroom import load_kernels
 from forager_abm.ui.hosts.server import Server
 
 
@@ -35,11 +36,14 @@ def _set_up_server() -> None:
     warnings.filterwarnings("ignore", category=CheckpointWarning)  # the page says it instead
     sys.setswitchinterval(0.002)  # a busy visitor's thread lets the others in sooner
 
+    agree_on_digests()
     check_offers()  # a mistake in a user's file stops the server now
     mount, routes = Server().mount, starlette.app.router.routes
     # Solara imports this module again after each edit.
     routes[:] = [mount, *(route for route in routes if getattr(route, "name", "") != mount.name)]
-    starlette.app.state.warming = getattr(starlette.app.state, "warming", None) or warm_up()
+    state = starlette.app.state
+    state.warming = getattr(state, "warming", None) or start("compile_exact_kernels")
+    load_kernels()
     gc.freeze()  # the libraries are here to stay, so no collection need pause to look at them
 
 

@@ -71,7 +71,6 @@ class PatchView(View):
     )
     speeds, most_frames = (1, 3, 10, 30, 60, 200), 3
     watches_every_step, has_console = True, False
-    baselines = tuple(BASELINES)
     opening: ClassVar = {"obs_std": 0.6}
     game: ClassVar = {"max_steps_per_episode": 100, "foragers": 1}
 
@@ -281,7 +280,8 @@ def _measurement(world: type, given: tuple[tuple[str, Any], ...]) -> Measurement
 def _readout(checkpoint: Checkpoint) -> tuple[np.ndarray, np.ndarray]:
     """A linear readout from this brain's LSTM, by ridge regression over a wide range of noise."""
     task = run_params(Patches, obs_std_max=1.5).world_values()
-    params = run_params(Patches, checkpoint=checkpoint, episodes=20, foragers=1, **task)
+    task |= {"episodes": 20, "foragers": 1, "compile": "never"}  # too short to wait for
+    params = run_params(Patches, checkpoint=checkpoint, **task)
     trace = record_last(Run(params, 0), params.episodes, with_memory=True)
     memory, truth = (one.reshape(-1, one.shape[-1]) for one in (trace.memory, trace.readiness))
     centred = memory.astype(float) - memory.mean(axis=0)
