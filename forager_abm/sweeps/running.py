@@ -54,6 +54,8 @@ def sweep(
     read = _spec_of(source or {}, spec)
     if out is None and read[0].keep_networks:
         raise ValueError("keep_networks needs out, beside which the networks are kept")
+    if out is None and read[0].agents:
+        raise ValueError("agents needs out, beside which the agents' rows are written")
     with TemporaryDirectory() as scratch:
         path = Path(out or Path(scratch, "sweep.csv"))
         try:

@@ -187,6 +187,8 @@ def test_reporters_for_one_type_of_agent_share_its_row(tmp_path):
             self.datacollector = mesa.DataCollector(None, {"size": "size"}, by_type)
             self.datacollector.collect(self)
 
+    with pytest.raises(ValueError, match="agents needs out"):
+        sweep(model=Farm, steps=0, agents=True)
     sweep(model=Farm, steps=0, agents=True, out=tmp_path / "s.csv", progress=False)
     lines = (tmp_path / "s.agents.csv").read_text().splitlines()
     assert [line.split(",", 4)[-1] for line in lines] == [
