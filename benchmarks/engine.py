@@ -54,7 +54,7 @@ def whole_steps(seed: int) -> float:
 
 def update(kind: type, seed: int, **parameters: Any) -> float:
     """Seconds for each update of a Q-value: one for each forager's step, and more with Dyna-Q."""
-    model = kind(rng=seed, **parameters)
+    model = kind(rng=seed, compile="always", **parameters)
     taken = seconds(model.run_episodes)
     each = 1 + model.params.planning_steps * parameters.get("brain", "").startswith("dyna")
     return taken / model.history.steps.sum() / each

@@ -18,11 +18,11 @@ ROUNDS = 5
 
 
 def swept(replicates: int, world: str, fixed: dict[str, Any], seed: int) -> float:
-    """Seconds for each cycle of a whole sweep, its checks and files included."""
-    began = time.perf_counter()
+    """CPU seconds for each cycle of a whole sweep, its checks and files included."""
+    began = time.process_time()
     spec = {"world": world, "replicates": replicates, "fixed": fixed, "seed": seed}
     rows = sweep(spec, workers=1, progress=False)
-    return (time.perf_counter() - began) / (500 * rows.mean_steps.sum())
+    return (time.process_time() - began) / (500 * rows.mean_steps.sum())
 
 
 def main() -> None:

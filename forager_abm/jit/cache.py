@@ -15,7 +15,7 @@ from numba.core.registry import cpu_target
 from forager_abm.files import atomically
 from forager_abm.jit.digest import digest
 
-MOST_FILES = 600
+MOST_FILES = 3000
 ANSWERS = {b"yes": True, b"no": False}
 
 
@@ -36,9 +36,13 @@ def holds(key: str) -> bool:
 
 
 def write(key: str, data: bytes) -> None:
-    with suppress(OSError):  # a folder that is full or read-only only costs time
-        with atomically(_file(key)) as scratch:
-            scratch.write_bytes(data)
+    """A folder that is full or read-only only costs time."""
+    with suppress(OSError), atomically(_file(key)) as scratch:
+        scratch.write_bytes(data)
+
+
+def trim() -> None:
+    with suppress(OSError):
         for oldest in sorted(cache_folder().glob("*.numba"), key=os.path.getmtime)[:-MOST_FILES]:
             oldest.unlink()
 

@@ -19,7 +19,8 @@ from numba.core import ir
 
 from forager_abm.jit.copying import Copier, TooLargeError, values_in
 from forager_abm.jit.decorators import CompileError
-from forager_abm.jit.functions import COMPILED_CODE, arguments_as_compiled
+from forager_abm.jit.digest import KNOWN_TO_NUMBA
+from forager_abm.jit.functions import arguments_as_compiled
 from forager_abm.jit.messages import refusal
 from forager_abm.jit.packing import Layout, Packed
 
@@ -76,7 +77,12 @@ class Comparison:
                 raise OutOfLines
             return count
 
-        with _tracing(lambda frame, *_: count if frame.f_code in COMPILED_CODE else None):
+        def trace(frame: Any, *_: Any) -> Any:
+            module = frame.f_globals.get("__name__", "")
+            is_machinery = module.startswith(__package__) or module.split(".")[0] in KNOWN_TO_NUMBA
+            return None if is_machinery else count
+
+        with _tracing(trace):
             yield
 
     def _watch(self, instance: Any, layout: Layout) -> None:

@@ -58,6 +58,8 @@ def covers(value: Any) -> bool:
     value = _python_function(value)
     if isinstance(value, type):
         return package_of(type(value)) != "numba"  # a jitclass
+    if package_of(type(value)) == package_of(getattr(value, "_defn", None)) == "numba":
+        return True  # an intrinsic of numba's own, as it puts into a list comprehension
     is_known = getattr(np, getattr(value, "__name__", ""), None) is value or (
         isinstance(value, types.BuiltinFunctionType | np.ufunc | type(np.sum))
         and package_of(value) in KNOWN_TO_NUMBA

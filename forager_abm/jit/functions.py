@@ -4,7 +4,7 @@ import inspect
 from annotationlib import Format
 from collections import defaultdict
 from functools import lru_cache
-from types import CodeType, FunctionType
+from types import FunctionType
 from typing import Any
 
 import numba
@@ -17,13 +17,16 @@ from numba.core.typing import fold_arguments, signature
 from numba.core.typing.templates import AttributeTemplate
 from numba.extending import infer_getattr, lower_getattr_generic, register_model, typeof_impl
 
+from forager_abm.jit import pieces
+from forager_abm.jit.checks import is_ours
 from forager_abm.jit.digest import PACKAGE, function_digest, package_of
 from forager_abm.jit.instances import WORD, AddressModel, Instance, load_field, type_of
+from forager_abm.jit.libraries import LinkedLibrary
 from forager_abm.jit.messages import advice, refusal
 from forager_abm.jit.packing import Layout
-from forager_abm.jit.pipeline import LinkedLibrary, PlainFunction, compile_function, place_of
+from forager_abm.jit.pipeline import PlainFunction, compile_function, place_of
+from forager_abm.jit.separating import separated_if_large
 
-COMPILED_CODE: set[CodeType] = set()
 # By the names of a layout and of its method, the types of the arguments of each call.
 _called_with: defaultdict[tuple[str, str], dict[Any, None]] = defaultdict(dict)
 _under_way: set[Any] = set()
@@ -48,8 +51,7 @@ class Function(types.Callable):
             declared.bind(*args, **dict(kws))
         except TypeError as error:
             raise TypingError(advice(f"{self.name}{declared} is called wrongly: {error}")) from None
-        if self.bound and not kws:
-            _called_with[self.bound.name, self.name][tuple(map(types.unliteral, args))] = None
+        given = tuple(map(types.unliteral, args))
         args = fold_arguments(
             declared,
             args,
@@ -58,8 +60,10 @@ class Function(types.Callable):
             lambda _, __, default: types.Omitted(default),
             lambda _, __, kinds: types.StarArgTuple(kinds),
         )
-        returns = self.compile(args).signature.return_type
-        return signature(returns, *args, recvr=self).replace(pysig=declared)
+        result = self.compile(args)
+        if self.bound and not kws and not isinstance(result, pieces.Piece):  # which has passed
+            _called_with[self.bound.name, self.name][given] = None
+        return signature(result.signature.return_type, *args, recvr=self).replace(pysig=declared)
 
     def compile(self, args: Any) -> Any:
         first = (self.bound,) if self.bound else ()
@@ -129,12 +133,19 @@ def compile_for_linking(function: FunctionType, args: Any, checked: bool) -> Any
 def _compile_once(function: FunctionType, version: str | None, args: Any, checked: bool) -> Any:
     if (function, args) in _under_way:
         raise refusal(place_of(function), f"{function.__name__} calls itself. Write it as a loop")
-    COMPILED_CODE.add(function.__code__)
+    if (key := pieces.key_of(function, args, checked)) and (piece := pieces.load(key, args)):
+        return piece
+    is_called_by_its_owner = any(theirs[:1] == args[:1] for _, theirs in _under_way)
     _under_way.add((function, args))
     try:
-        return compile_function(function, args, checked, LinkedLibrary)
+        result = compile_function(function, args, checked, LinkedLibrary)
     finally:
         _under_way.remove((function, args))
+    if not is_ours(function):
+        result = separated_if_large(result)
+    if key and not is_called_by_its_owner:  # or it is kept as a part of that caller
+        pieces.note(key, result)
+    return result
 
 
 def arguments_as_compiled(

@@ -74,7 +74,7 @@ def _next_pcg64(typing, bits):
 @overload_method(Generator, "random", **INLINED)
 def _random(rng, size=None):
     if _is_given(size):
-        return None  # numba's own will do
+        return lambda rng, size=None: rng.uniform(0.0, 1.0, size)  # which makes the same draws
     if rng == PCG64:
         return lambda rng, size=None: (_next_pcg64(rng.bit_generator) >> np.uint64(11)) * 2.0**-53
     return lambda rng, size=None: generator_core.next_double(rng.bit_generator)

@@ -14,15 +14,17 @@ from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import cpu_target
 from numba.extending import intrinsic
 
-from forager_abm.jit import cache
+from forager_abm.jit import cache, pieces
 from forager_abm.jit.comparing import Comparison
 from forager_abm.jit.compiling import compiling
 from forager_abm.jit.decorators import CompileError
 from forager_abm.jit.digest import digest, function_digest
 from forager_abm.jit.functions import Function
 from forager_abm.jit.instances import WORD, Instance, look_ahead
+from forager_abm.jit.libraries import TrialLibrary
 from forager_abm.jit.packing import Layout, Packed
-from forager_abm.jit.pipeline import TrialLibrary, compile_function, untracked
+from forager_abm.jit.pipeline import compile_function, untracked
+from forager_abm.jit.separating import separate_in
 from forager_abm.jit.temporaries import EntryLibrary
 
 # Which calls of new code begin with a comparison of both speeds, and for how many lines of Python.
@@ -45,9 +47,12 @@ class Entry:
         self.calls = LAST_COMPARED if loaded else 0
 
     def save(self) -> None:
+        separate = separate_in(self.code.library)
         has_addresses = self.code.library.has_dynamic_globals  # such as that of a very large array
-        if not (self.is_saved or has_addresses):
-            cache.write(self.key, serialize.dumps(self.code._reduce()))
+        if not (self.is_saved or has_addresses or any(one.has_addresses for one in separate)):
+            cache.write(self.key, serialize.dumps((separate, self.code._reduce())))
+            pieces.save_all(self.code.library)
+            cache.trim()
         self.is_saved = True
 
     def compare_if_due(self, packed: Packed, name: str, arguments: tuple[Any, ...]) -> None:
@@ -65,6 +70,7 @@ class Entry:
                     self.save()
             except CompileError:
                 cache.remove(self.key)
+                pieces.remove_all(self.code.library)
                 self.is_saved, self.calls = False, 0
                 raise
 
@@ -138,8 +144,10 @@ def _compile_method(layout: Layout, name: str, kinds: tuple[Any, ...]) -> Any:
 
 def _load(key: str) -> Any:
     with suppress(EOFError, pickle.UnpicklingError):  # then it is compiled anew
-        saved = pickle.loads(cache.read(key) or b"")
+        separate, saved = pickle.loads(cache.read(key) or b"")
         numba.core.runtime.rtsys.initialize(cpu_target.target_context)
+        for one in separate:
+            one.load()
         return compiler.CompileResult._rebuild(cpu_target.target_context, *saved)
     return None
 
@@ -157,7 +165,7 @@ def _compile(function: Any, key: str, kinds: tuple[Any, ...], library: type) -> 
 def _seldom_collecting() -> Iterator[None]:
     """The compiler makes so many objects that the usual garbage collections slow it by a tenth."""
     usual = gc.get_threshold()
-    gc.set_threshold(200_000)
+    gc.set_threshold(1_000_000)
     try:
         yield
     finally:

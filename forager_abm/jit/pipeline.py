@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 from numba.core import byteflow, compiler, errors, interpreter, ir, typed_passes, untyped_passes
-from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler_machinery import FunctionPass, register_pass
 from numba.core.ir_utils import build_definitions, get_definition, guard
 from numba.core.registry import cpu_target
@@ -23,6 +22,7 @@ from forager_abm.jit.digest import (
     package_of,
 )
 from forager_abm.jit.instances import SUPER, Instance, type_of
+from forager_abm.jit.libraries import LinkedLibrary, deferring_helpers
 from forager_abm.jit.lowering import CheckingLower
 from forager_abm.jit.messages import refusal, translated
 
@@ -69,8 +69,9 @@ class Resolve(Pass):
         code = state.func_ir
         statements = [at for block in code.blocks.values() for at in block.find_insts(ir.Assign)]
         for statement in statements:
-            statement.value = self._expression(statement.value, state)
-            code._definitions = build_definitions(code.blocks)
+            if (value := self._expression(statement.value, state)) is not statement.value:
+                statement.value = value
+                code._definitions = build_definitions(code.blocks)
         for statement in statements:
             statement.value = self._constant(statement.value, state)
         code._definitions = build_definitions(code.blocks)
@@ -180,20 +181,6 @@ class Pipeline(compiler.CompilerBase):
         return [passes]
 
 
-class TrialLibrary(JITCodeLibrary):
-    """Code that runs only to be compared with Python, so it is not worth optimising."""
-
-    def _optimize_final_module(self) -> None:
-        pass
-
-
-class LinkedLibrary(TrialLibrary):
-    """Code that only gets inlined. Optimising it here and in each caller would take seconds."""
-
-    def _finalize_final_module(self) -> None:
-        self._finalized = True
-
-
 def compile_function(function: Any, args: Any, checked: bool, kind: type) -> Any:
     """numba's result, in a library of this kind. Python can call any but a `LinkedLibrary`."""
     flags, entry = compiler.Flags(), kind is not LinkedLibrary
@@ -207,9 +194,10 @@ def compile_function(function: Any, args: Any, checked: bool, kind: type) -> Any
     checks.check_bytecode(function)
     tracked_until = len(untracked)
     try:
-        return compiler.compile_extra(
-            typing, target, _renamed(function), args, None, flags, {}, library, Pipeline
-        )
+        with deferring_helpers():
+            return compiler.compile_extra(
+                typing, target, _renamed(function), args, None, flags, {}, library, Pipeline
+            )
     except (errors.NumbaError, errors.UnsupportedBytecodeError, *NUMBAS_OWN_FAULTS) as error:
         del untracked[tracked_until:]
         place = _place_of_error(error) or place_of(function)

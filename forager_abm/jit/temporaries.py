@@ -74,6 +74,13 @@ done:
 """
 
 
+def with_plain_temporaries(code: str) -> str:
+    if "@NRT_MemInfo_alloc_aligned(" not in code or "@NRT_MemInfo_call_dtor(" not in code:
+        return code
+    code = re.sub(r"(call .*)@NRT_(MemInfo_alloc_aligned|incref|decref)\(", r"\1@plain_\2(", code)
+    return re.sub(r"^declare .*@NRT_(Allocate|Free)\(.*$", "", code, flags=re.MULTILINE) + RUNTIME
+
+
 class EntryLibrary(JITCodeLibrary):
     """The machine code that Python calls."""
 
@@ -82,12 +89,7 @@ class EntryLibrary(JITCodeLibrary):
     def _optimize_final_module(self) -> None:
         super()._optimize_final_module()
         code = str(self._final_module)
-        if "@NRT_MemInfo_alloc_aligned(" not in code or "@NRT_MemInfo_call_dtor(" not in code:
-            return
-        code = re.sub(
-            r"(call .*)@NRT_(MemInfo_alloc_aligned|incref|decref)\(", r"\1@plain_\2(", code
-        )
-        code = re.sub(r"^declare .*@NRT_(Allocate|Free)\(.*$", "", code, flags=re.MULTILINE)
-        name, self._final_module = self._final_module.name, llvm.parse_assembly(code + RUNTIME)
-        self._final_module.name = name
-        super()._optimize_final_module()
+        if (plain := with_plain_temporaries(code)) is not code:
+            name, self._final_module = self._final_module.name, llvm.parse_assembly(plain)
+            self._final_module.name = name
+            super()._optimize_final_module()

@@ -89,7 +89,7 @@ print(call("read"), call("extra"))
         return subprocess.check_output(command, env=environment, text=True).split()
 
     assert start() == ["4", "100"]
-    assert len(list((tmp_path / "cache").iterdir())) == 1
+    assert len(list((tmp_path / "cache").iterdir())) == 2  # `read`, whole and as a piece
     (tmp_path / "helpers.py").write_text(HELPERS.replace("HIGH = 1", "HIGH = 5") + overloaded)
     assert start() == ["8", "100"]
 

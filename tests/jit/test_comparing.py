@@ -123,7 +123,8 @@ def test_the_work_is_bounded_held_under_the_compilers_lock_and_spared_by_the_cac
     calls, call = [], comparing.Comparison._call
 
     def noting(*arguments):
-        calls.append(sum(1 if one.is_start else -1 for _, one in locks.buffer))
+        with comparing._tracing(None):  # or these lines would count as the brain's
+            calls.append(sum(1 if one.is_start else -1 for _, one in locks.buffer))
         return call(*arguments)
 
     def start():

@@ -8,11 +8,11 @@ import pytest
 from forager_abm import CompileError, GridModel, compiled
 from tests.helpers import first, trained
 
+pytestmark = pytest.mark.usefixtures("always_compiled")
+
 TEMPLATE = """import random
 import numpy as np
 from forager_abm import compiled
-
-pytestmark = pytest.mark.usefixtures("always_compiled")
 
 @compiled
 class B:
