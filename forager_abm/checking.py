@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from forager_abm import names, results
-from forager_abm.core.contract import is_continuous
-from forager_abm.core.draws import stream
+from forager_abm.core.contract import BrainSetup, is_continuous
+from forager_abm.core.draws import below, stream
 from forager_abm.core.picture import Picture
 from forager_abm.engine.environment import Environment
 from forager_abm.engine.making import make_environment
@@ -25,7 +25,9 @@ from forager_abm.solver.value_iteration import NoOptimumError, TransitionTable
 from forager_abm.usercode.guard import Guard
 from forager_abm.usercode.loading import find_world
 
-EPISODES, MOST_STEPS = 4, 200
+EPISODES, MOST_WALKS = 4, 20
+FEWEST_STEPS, MOST_STEPS = 3, 200  # in an episode
+MOST_MOVES = 2000  # in an episode, of all the foragers together
 ARGUMENTS = {
     "world": {"reset": "", "state": "forager", "features": "forager", "step": "actions"}
     | {"is_over": "", "report": "forager, row", "picture": "", "outcomes": "state, action"},
@@ -44,25 +46,28 @@ def check_world(world: Any, **parameters: Any) -> None:
     """
     cls = find_world(world)
     _check_signatures(cls, "world")
-    usual = run_params(cls, **{"brain": "random"} | parameters)
+    brain = _Looking if hasattr(cls, "features") and not is_continuous(cls) else "random"
+    usual = run_params(cls, **{"brain": brain} | parameters)
     is_settled = "foragers" in parameters or usual.foragers > 1
     for foragers in (usual.foragers,) if is_settled else (1, 2):
-        params = _brief(usual, foragers=foragers)
+        params = _brief(usual.but(foragers=foragers))
         with _about(f"world {params.world}, with foragers={foragers}"):
             _walk_through(params)
             _check_two_speeds(params)
-            if hasattr(cls, "features") and not is_continuous(cls):
-                _finished(params.but(brain=_Looking), compiles=True)
 
 
 @compiled
 class _Looking:
-    """Has the world's features compiled too."""
+    """Acts at random, and has the world's features compiled too."""
 
     needs = ("features",)
+    shared = True
+
+    def __init__(self, setup: BrainSetup) -> None:
+        self.actions, self.rng = setup.actions, setup.rng
 
     def act(self, observation: Any) -> int:
-        return 0
+        return below(self.actions, self.rng)
 
 
 def check_brain(brain: Any, world: Any = names.DEFAULT_WORLD, **parameters: Any) -> None:
@@ -81,9 +86,11 @@ def check_brain(brain: Any, world: Any = names.DEFAULT_WORLD, **parameters: Any)
             _check_what_it_learnt(_check_two_speeds(_brief(params)))
 
 
-def _brief(params: RunParams, **changes: Any) -> RunParams:
-    steps = min(params.max_steps_per_episode, MOST_STEPS)
-    return params.but(episodes=EPISODES, max_steps_per_episode=steps, **changes)
+def _brief(params: RunParams) -> RunParams:
+    """The larger the crowd, the shorter its episodes."""
+    afforded = max(FEWEST_STEPS, MOST_MOVES // params.foragers)
+    steps = min(params.max_steps_per_episode, MOST_STEPS, afforded)
+    return params.but(episodes=EPISODES, max_steps_per_episode=steps)
 
 
 @contextmanager
@@ -124,14 +131,15 @@ def _walk_through(params: RunParams) -> None:
         size = np.shape(world.features(0)) if hasattr(world, "features") else None
         starts, players = [], _RandomPlayers(env, stream(0, 1), table, size)
         env.world = _Inspected(world)
-        for _ in range(5 * EPISODES):
+        for _ in range(max(EPISODES, min(MOST_WALKS, 2 * MOST_WALKS // foragers))):
             env.reset()
-            starts.append(str(_senses(env, size)))
+            starts.append(_digits(_senses(env, size)))
             _require(not env.is_over(), "an episode is over as it begins: does reset undo all?")
             while not env.is_over():
                 env.step(players, _senses(env, size))
         fresh = {
-            str(_senses(make_environment(params, stream(n, 0), foragers), size)) for n in range(8)
+            _digits(_senses(make_environment(params, stream(n, 0), foragers), size))
+            for n in range(8)
         }
         _require(
             len(fresh) > 1 or set(starts) == fresh,
@@ -169,6 +177,10 @@ def _senses(env: Environment, size: tuple[int, ...] | None) -> list[Any]:
             )
             _require(np.isfinite(features).all(), f"features must be finite, not {features}")
     return seen
+
+
+def _digits(seen: list[Any]) -> tuple[float, ...]:
+    return tuple(np.hstack(seen).astype(float).round(8).tolist())
 
 
 class _Inspected:

@@ -157,7 +157,7 @@ def replayed_against_the_optimum(run: Run) -> Run | None:
     if not (solution := solution_if_any(run.params)):
         return None
     table, again = table.copy(), Run(run.params, run.seed, solution)
-    again.is_large = run.has_run_compiled
+    again.choose_as(run)
     again.advance(episodes=run.episodes_done)
     again.advance(cycles=run.env.clock - again.env.clock)
     is_same = np.array_equal(again.table(0), table)  # type: ignore[arg-type]

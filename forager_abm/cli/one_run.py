@@ -28,6 +28,7 @@ from forager_abm.usercode.loading import label_of
 
 RECORD_VERSION = 1
 UPDATES_BETWEEN_LINES = 50_000
+MOST_LINES = 10  # in the summary
 
 
 class Outputs(NamedTuple):
@@ -79,14 +80,26 @@ def carry_out(
     if closed:
         raise closed
     _point_out_unused(run, given)
-    for figures in results.summary(run, solving):
-        forager = figures.pop("forager")
-        shown = (f"{name} {value:.6g}" for name, value in figures.items() if value is not None)
-        print(f"Forager {forager}: {', '.join(shown)}", file=sys.stderr)
+    print(*_summary_lines(run, solving), sep="\n", file=sys.stderr)
     if not solving and has_transitions(run.world):
         print(
             "The optimum would take longer than this run: forager solve finds it", file=sys.stderr
         )
+
+
+def _summary_lines(run: Run, solving: bool) -> Iterator[str]:
+    """A line for each forager, or in a crowd for each kind of brain."""
+    groups: dict[str, list[dict[str, Any]]] = {}
+    is_crowd = run.params.foragers > MOST_LINES
+    for figures in results.summary(run, solving):
+        forager = figures.pop("forager")
+        title = run.brain_name(forager) if is_crowd else f"Forager {forager}"
+        groups.setdefault(title, []).append(figures)
+    for title, rows in groups.items():
+        known = (name for name, value in rows[0].items() if value is not None)
+        shown = (f"{name} {sum(row[name] for row in rows) / len(rows):.6g}" for name in known)
+        who = f"Mean of {len(rows):,} foragers with {title}" if is_crowd else title
+        yield f"{who}: {', '.join(shown)}"
 
 
 def _point_out_unused(run: Run, given: dict[str, Any]) -> dict[str, Any]:

@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from forager_abm.core.contract import Observation, Transition
+from forager_abm.core.contract import Observation, Transition, is_built_in
 from forager_abm.jit import compiled
+from forager_abm.jit.calling import Caller
 from forager_abm.jit.portable import lent
 
 
@@ -128,7 +129,20 @@ class _LazyTransition(_Lazy, Transition):  # type: ignore[misc]
     next_features = property(lambda self: self.unmade.make())  # type: ignore[assignment]
 
 
-def reads_features(brain: Any, action: Any) -> bool:
+_any_reads: weakref.WeakKeyDictionary[Any, bool] = weakref.WeakKeyDictionary()
+
+
+def any_reads_features(brains: list[Any], env: Any, call: Caller) -> bool:
+    """The answer is kept for the layout of the call, which covers all the brains' code."""
+    if not call.packed:
+        return True
+    if (layout := call.packed.layout) not in _any_reads:
+        theirs = {type(one): one for one in brains if not is_built_in(type(one))}.values()
+        _any_reads[layout] = any(_reads_features(one, env.action(0)) for one in theirs)
+    return _any_reads[layout]
+
+
+def _reads_features(brain: Any, action: Any) -> bool:
     """For a `@compiled` brain, the compiler knows: could it do with None in their place?"""
     nothing: Any = None
     calls = {

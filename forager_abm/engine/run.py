@@ -23,7 +23,7 @@ from forager_abm.core.picture import Picture
 from forager_abm.engine import interrupts, speed
 from forager_abm.engine.cycle import Cycle
 from forager_abm.engine.environment import IllegalActionError
-from forager_abm.engine.features import FeatureWatch, reads_features
+from forager_abm.engine.features import FeatureWatch, any_reads_features
 from forager_abm.engine.making import WatchedSettings, deal_brains, make_environment
 from forager_abm.engine.optimality import OptimalityCheck, TableCheck
 from forager_abm.engine.picturing import picture_of
@@ -78,14 +78,18 @@ class Run:
         self.tests: list[np.ndarray] = []  # the rows of each finished test episode
         self.has_run_compiled = False
         self.is_large: bool | None = None  # settled at the first advance, or by a sweep
+        self.line_count = speed.LineCount(params)
         self.recorder: Any = None  # of every step, once `recording.record` is called
         self.settings = Settings(params)  # what the built-in classes read
         self.parameters_read: dict[type, set[str]] = {}  # by each class of a user's
-        self._make_world_and_brains()
-        rows = np.zeros((params.episodes, params.foragers), self._row_layout())
-        self.cycle = Cycle(self.env, self.team(), rows, self.optimality_check(solution))
+        self._begin(solution)
 
     @guarded
+    def _begin(self, solution: Any) -> None:
+        self._make_world_and_brains()
+        rows = np.zeros((self.params.episodes, self.params.foragers), self._row_layout())
+        self.cycle = Cycle(self.env, self.team(), rows, self.optimality_check(solution))
+
     def _make_world_and_brains(self) -> None:
         params, watched = self.params, []
 
@@ -164,7 +168,11 @@ class Run:
         """Whether `advance` runs as machine code, unless it is told otherwise."""
         if self.is_large is None:
             self.is_large = speed.is_large(self.params, speed.most_work(self.params))
-        return speed.compiles(self.params, self.is_large)
+        return speed.compiles(self.params, self.is_large or self.line_count.is_large)
+
+    def choose_as(self, other: Run) -> None:
+        """Take the speed that another run took, so as to repeat it bit for bit."""
+        self.is_large, self.line_count.most = other.is_large, other.line_count.most
 
     def brain_name(self, forager: int) -> str:
         return label_of(self.params.brain[forager % len(self.params.brain)])
@@ -256,6 +264,8 @@ class Run:
         left, last = 2**62 if cycles is None else cycles, self.params.episodes
         if episodes is not None:
             last = min(last, self.episodes_done + episodes)
+        if compiles is None and self._is_undecided():
+            left -= self._sample(left, last)
         if left <= 0 or self.episodes_done >= last:
             return
         block, first = 1 + 64 // self.params.foragers, self.cycles
@@ -271,6 +281,21 @@ class Run:
         if self.is_exact:
             speed.count(self.params, math.inf if call.packed else self.cycles - first)
 
+    def _is_undecided(self) -> bool:
+        is_early = self.cycles < self.line_count.cycles
+        return is_early and not self.compiles and self.can_compile and not self.is_exact
+
+    def _sample(self, cycles: int, last_episode: int) -> int:
+        """The first cycles, in Python, until their lines tell the run's size. Gives how many."""
+        first, call = self.cycles, self.caller(False)
+        while self.cycles - first < cycles and self._is_undecided():
+            if self.recorder:
+                self.recorder.make_room()
+            with self.line_count.counting():
+                if call("run", 1, last_episode):
+                    break
+        return self.cycles - first
+
     def caller(self, compiles: bool | None = None) -> Caller:
         """What calls the cycle's methods: as machine code, if that is wanted and possible."""
         if not (self.compiles if compiles is None else compiles and self.can_compile):
@@ -278,15 +303,18 @@ class Run:
             return Caller(self.cycle, False)
         self.has_run_compiled = True
         holder = self.recorder or self.cycle
-        if isinstance(watch := holder.team, FeatureWatch):
-            if self._needs_features(watch):
-                watch.stop_waiting()
-            holder.team = watch.team
+        if not isinstance(watch := holder.team, FeatureWatch):
+            return Caller(self.cycle, True)
+        holder.team = watch.team
+        try:
+            call = Caller(self.cycle, True)
+            if not (watch.is_waiting and any_reads_features(self.brains, self.env, call)):
+                return call
+        except BaseException:
+            holder.team = watch
+            raise
+        watch.stop_waiting()
         return Caller(self.cycle, True)
-
-    def _needs_features(self, watch: FeatureWatch) -> bool:
-        theirs = {type(one): one for one in self.brains if not is_built_in(type(one))}.values()
-        return watch.is_waiting and any(reads_features(one, self.env.action(0)) for one in theirs)
 
     @guarded
     def has_machine_code(self) -> bool:

@@ -1,5 +1,9 @@
 """Whether a job is large enough to repay the compiler. Work is counted in steps, never timed."""
 
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
 from typing import Any
 
 from forager_abm.core.contract import is_built_in
@@ -7,8 +11,12 @@ from forager_abm.jit import is_compiled
 from forager_abm.jit.calling import has_added_up
 from forager_abm.jit.decorators import JIT_IS_OFF
 from forager_abm.params.runs import RunParams
+from forager_abm.usercode.origins import is_users_file
 
 SMALL_JOB = 120_000  # plain steps at most, of about 10 µs. Most episodes end well before the limit
+LINES_PER_STEP = 60  # of a user's code, that take about as long as a plain step
+LONGEST_SAMPLE = 1000  # cycles
+UNSAMPLED_COST = 10  # what a sweep takes a step of a user's class to cost
 
 
 def compiles(params: RunParams, is_large: bool) -> bool:
@@ -45,3 +53,34 @@ def is_large(params: RunParams, work: float) -> bool:
 
 def count(params: RunParams, cycles: float) -> None:
     has_added_up(classes_of(params), cycles * params.foragers * step_cost(params))
+
+
+class LineCount:
+    """Counts the lines of a user's code in a run's first cycles, as a step may hold long loops."""
+
+    def __init__(self, params: RunParams) -> None:
+        self.cycles = min(params.max_steps_per_episode + 1, LONGEST_SAMPLE)  # that are counted
+        share = self.cycles / (params.episodes * params.max_steps_per_episode)
+        self.lines, self.most = 0, SMALL_JOB * LINES_PER_STEP * share
+
+    @property
+    def is_large(self) -> bool:
+        return self.lines > self.most
+
+    @contextmanager
+    def counting(self) -> Iterator[None]:
+        def count(*_: Any) -> Any:
+            self.lines += 1
+            return count
+
+        if sys.gettrace():  # a debugger's
+            yield
+            return
+        sys.settrace(lambda frame, *_: count if _is_users(frame.f_code.co_filename) else None)
+        try:
+            yield
+        finally:
+            sys.settrace(None)
+
+
+_is_users = cache(is_users_file)

@@ -134,7 +134,7 @@ def replay(run: Run, path: PathLike, force: bool) -> None:
     with sole_writer(path, force):
         episodes = run.episodes_done or run.params.episodes
         movie = Movie(again := Run(run.params.but(episodes=episodes), run.seed))
-        again.is_large = run.has_run_compiled
+        again.choose_as(run)
         while not again.finished:
             movie.advance()
         if not np.array_equal(again.rows["reward"][: run.episodes_done], run.rows["reward"]):

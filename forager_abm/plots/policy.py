@@ -61,7 +61,7 @@ def portray(
         _chart(axes, table)
     elif path:
         scene = _watch_a_test(copy_to_test(run, 0))
-        picture = scene.pictures[0 if scene.is_journey else scene.steps]
+        picture = scene.pictures[scene.steps]
         draw(axes, picture)
         for line in scene.lines(scene.steps, trail_width(picture)):
             draw_path(axes, line, picture)

@@ -76,7 +76,8 @@ class Survey:
         self.is_mixed |= len(set(brains or params.brain)) > 1
         self.trains |= training is not None
         forecast.is_slow |= self.trains or _most_seconds(params) > SLOW_SECONDS
-        self.most_work = max(self.most_work, speed.most_work(params, recipe.test_episodes))
+        cost = 1 if speed.is_exact(params) else speed.UNSAMPLED_COST
+        self.most_work = max(self.most_work, cost * speed.most_work(params, recipe.test_episodes))
         for is_large, seen in enumerate(self.compiles):
             seen.add(speed.compiles(params, bool(is_large)))
         rows = params.foragers * (params.episodes if recipe.record == "episode" else 1)

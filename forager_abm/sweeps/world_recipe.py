@@ -165,7 +165,7 @@ class WorldRecipe(Recipe):
             with warnings.catch_warnings(action="ignore", category=CheckpointWarning):
                 params = params.but(checkpoint=trained.checkpoint)
         run = Run(params, seed, solution_if_any(params))
-        run.is_large = self.is_large
+        run.is_large, run.line_count.cycles = self.is_large, 0
         run.advance()
         summary = results.summary(run)
         if self.test_episodes:

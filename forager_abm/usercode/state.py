@@ -47,15 +47,20 @@ class Holder:
         data = dict(owner if isinstance(owner, dict) else vars(owner))
         if isinstance(owner, FunctionType):
             data["<defaults>"], data["<kwdefaults>"] = owner.__defaults__, owner.__kwdefaults__
-            for name, cell in _cells(owner).items():
+            for name, cell in _cells(owner).items() if owner.__closure__ else ():
                 with suppress(ValueError):  # it has no value yet
                     data[name] = cell.cell_contents
         return data
 
+    def look(self) -> Data:
+        """What it holds now. That is `left` itself, if nothing has been assigned since."""
+        now, left = self.read(), self.left
+        is_same = len(now) == len(left) and all(map(is_, now.values(), left.values(), strict=True))
+        return left if is_same else now
+
     def note_edits(self) -> None:
         """Whatever was assigned since the last run left was assigned by the author."""
-        now, left = self.read(), self.left
-        if len(now) != len(left) or not all(map(is_, now.values(), left.values(), strict=True)):
+        if (now := self.look()) is not (left := self.left):
             edits = {name: one for name, one in now.items() if left.get(name, MISSING) is not one}
             deleted = left.keys() - now.keys()
             if edits or deleted:
@@ -64,6 +69,8 @@ class Holder:
             self.left = now
 
     def put(self, data: Data) -> None:
+        if data is self.left:
+            return
         for name in self.left.keys() - data.keys():
             if not self._is_submodule(self.left[name]):
                 self._assign(name, MISSING)
@@ -87,6 +94,10 @@ class Holder:
             del owner[name]
         else:
             owner[name] = value
+
+
+def _with(written: Data, own: Data) -> Data:
+    return written | own if own else written
 
 
 def _cells(function: FunctionType) -> dict[str, Any]:
@@ -127,6 +138,11 @@ class CodeState:
                 seen.add(id(thing))
                 self._explore(thing)
 
+    @property
+    def is_only_code(self) -> bool:
+        """Whether there is no data in it that a run could alter in place."""
+        return not (self._copied or self.caches)
+
     def copies(self, seed: int) -> tuple[Any, dict[Holder, Data]]:
         """The values, and each holder's changeable data. Generators follow from the seed."""
         counts = Counter[str]()
@@ -152,7 +168,7 @@ class CodeState:
             values, data = self.copies(seed)
             try:
                 for holder, written in self.written.items():
-                    holder.left, holder.written = holder.read(), written | data[holder]
+                    holder.left, holder.written = holder.look(), _with(written, data[holder])
                     holder.put(holder.written)
                 yield values
             finally:
@@ -161,7 +177,7 @@ class CodeState:
     def put_back(self) -> None:
         """Make the data what its author wrote."""
         for holder, written in self.written.items():
-            holder.left, holder.written = holder.read(), written
+            holder.left, holder.written = holder.look(), written
             holder.put(written)
         for function in self.caches:
             function.cache_clear()
@@ -252,13 +268,33 @@ def as_the_script(cls: type) -> Iterator[None]:
         yield
 
 
+# What the latest run's classes led to, if it needed no copies. A sweep's next run has the same.
+_only_code: dict[tuple[Any, ...], dict[Holder, Data]] = {}
+
+
+def _is_unedited(known: dict[Holder, Data]) -> bool:
+    for holder in known:
+        holder.note_edits()
+    return all(holder.written is written for holder, written in known.items())
+
+
 class RunState:
     """One run's own data in its classes. It stays in place afterwards, to be looked at."""
 
+    own: dict[Holder, Data]
+    written: dict[Holder, Data]
+
     def __init__(self, classes: list[type], seed: int) -> None:
+        self.classes, key = classes, (*classes, _script.get())
+        if (known := _only_code.get(key)) and _is_unedited(known):
+            self.own, self.written = {holder: {} for holder in known}, dict(known)
+            return
         state = CodeState(classes)
-        self.classes, self.own = classes, state.copies(seed)[1]
+        self.own = state.copies(seed)[1]
         self.written = state.written  # as this run last saw it
+        _only_code.clear()
+        if state.is_only_code:
+            _only_code[key] = dict(state.written)
         for thing in state.code if state.snapshot.uncopyable else ():
             if imports := imports_of(thing):  # this run uses up the file's own data
                 imports.program.forget()
@@ -280,11 +316,10 @@ class RunState:
                 )
                 own |= {name: copy_of(written[name]) for name in edited}
                 self.written[holder] = written
-            holder.put(written | own)
+            holder.put(_with(written, own))
 
     def keep_changes(self) -> None:
         for holder, written in self.written.items():
-            now, left = holder.read(), holder.left
-            if len(now) != len(left) or not all(map(is_, now.values(), left.values(), strict=True)):
+            if (now := holder.look()) is not holder.left:
                 own = (name for name in now if now[name] is not written.get(name, MISSING))
                 self.own[holder], holder.left = {name: now[name] for name in own}, now

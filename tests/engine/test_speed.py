@@ -9,7 +9,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from forager_abm import GridModel, Learner, compiled, solve, sweep
+from examples.corridor import Corridor
+from forager_abm import GridModel, Learner, check_world, compiled, solve, sweep
 from forager_abm.engine.run import Run
 from forager_abm.jit import calling, compiling
 from forager_abm.params.composing import run_params
@@ -63,6 +64,51 @@ def test_small_runs_add_up_only_where_the_speed_cannot_change_a_bit(monkeypatch)
     assert ours[0].table(0).tobytes() == ours[2].table(0).tobytes()
     theirs = [finished(run_params(episodes=4, brain=OWN_BRAIN)) for _ in range(3)]
     assert not any(run.has_run_compiled for run in theirs)
+
+
+@pytest.mark.parametrize(("turns", "compiles"), [(5, False), (5000, True)])
+def test_long_loops_in_a_step_make_a_run_large(turns, compiles):
+    @compiled
+    class Pondering:
+        def __init__(self, setup):
+            self.turns, self.total = turns, 0
+
+        def act(self, observation):
+            for turn in range(self.turns):
+                self.total += turn
+            return 0
+
+    whole, in_parts = (Run(run_params(brain=Pondering), 0) for _ in "12")
+    whole.advance(cycles=300)
+    for _ in range(100):
+        in_parts.advance(cycles=3)
+    assert whole.has_run_compiled == in_parts.has_run_compiled == compiles
+    assert whole.line_count.lines == in_parts.line_count.lines
+    assert whole.cycles == 300 and whole.brains[0].total == 300 * sum(range(turns))
+
+
+def test_checking_a_crowd_takes_no_more_moves_than_a_dozen():
+    def moves(foragers):
+        made = []
+
+        class Counted(Corridor):
+            def step(self, actions):
+                made.append(len(actions))
+                return super().step(actions)
+
+        check_world(Counted, foragers=foragers, length=1000)
+        return sum(made)
+
+    assert 0 < moves(600) <= moves(12) * 1.1
+
+
+def test_a_crowds_summary_has_a_line_for_each_brain(forager):
+    flags = "--foragers=30", "--episodes=2", "--brain=random,sarsa", "--seed=0", "--quiet"
+    _, first, second = forager("run", "grid", *flags)[2].splitlines()
+    model = trained(GridModel(foragers=30, episodes=2, brain="random,sarsa", rng=0))
+    mean = model.history.query("forager % 2 == 1").reward.mean()
+    assert first.startswith("Mean of 15 foragers with random: ")
+    assert second.startswith(f"Mean of 15 foragers with sarsa: mean_reward {mean:.6g},")
 
 
 def test_a_learner_changes_speed_on_the_way_and_no_bit(monkeypatch):
