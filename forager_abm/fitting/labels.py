@@ -60,7 +60,7 @@ def _actions_in(made: pd.DataFrame) -> list[Label]:
                 None, [*alike, *(one for one in common if one in action), slips.get(action)]
             ):
                 problem = problem or f"may be a slip for {meant!r}"
-            problem = problem or "holds a control character" * (not action.isprintable())
+            problem = problem or "holds a control character" * (min(action) < " ")
         if problem:
             cure = "Correct it, list it in missed, or list all the actions in actions"
             refuse(made, made["action"] == action, "action", f"{problem}. {cure}")

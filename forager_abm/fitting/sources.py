@@ -109,18 +109,21 @@ def _columns(cells: pd.DataFrame, source: str, named: dict[str, str]) -> dict[st
         if found := find_column(others, role, *OTHER_NAMES.get(role, ())):
             columns[role] = found
         elif role in ("action", "reward"):
-            _required(others, role, source, f' Name the right one in columns, as {role} = "..."')
+            cure = f'Name the right one in columns, as {role} = "..."'
+            raise ValueError(f"{_lacking(cells, role, source)}. {cure}")
     return columns
 
 
-def _required(cells: pd.DataFrame, name: str, source: str, cure: str = "") -> str:
+def _required(cells: pd.DataFrame, name: str, source: str) -> str:
     if found := find_column(cells, name):
         return found
+    raise ValueError(_lacking(cells, name, source))
+
+
+def _lacking(cells: pd.DataFrame, name: str, source: str) -> str:
     names = list(map(str, cells))
     shown = ", ".join(names[:COLUMNS_SHOWN]) + ", ..." * (len(names) > COLUMNS_SHOWN)
-    raise ValueError(
-        f"{source} has no column {name}{did_you_mean(name, names)}. It has {shown}.{cure}"
-    )
+    return f"{source} has no column {name}{did_you_mean(name, names)}. It has {shown}"
 
 
 def _number(cell: Any, decimal_mark: str) -> float:
