@@ -8,7 +8,8 @@ those two differ, the living one follows.
 import io
 import pickle
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -27,6 +28,7 @@ from forager_abm.usercode.guard import Guard
 type Edit = Callable[[], None]
 
 SHARED = (Settings, WorldSetup, BrainSetup, np.random.Generator)
+CANNOT_COMPARE = (ValueError, TypeError, AttributeError, RuntimeError, pickle.PicklingError)
 
 
 @guarded
@@ -78,7 +80,13 @@ def _check(run: Run, params: RunParams, changed: set[str]) -> None:
 
 
 def _edits(run: Run, params: RunParams, changed: set[str], touched: set[str]) -> Iterator[Edit]:
-    things = _affected(run, touched)
+    things = [
+        thing
+        for thing in (run.world, *distinct(run.brains))
+        if is_affected(
+            thing, touched, run.read_at_first.get(type(thing), set()), (run.params, run.world)
+        )
+    ]
     classes = dict.fromkeys(map(type, things))
     (old, read), (new, _) = (_spares(run, one, classes) for one in (run.params, params))
     worlds = [spares.get(params.world_class, run.world) for spares in (old, new)]
@@ -96,23 +104,21 @@ def _among(names: set[str], read: set[str]) -> set[str]:
     return names if "checked" in read else names & read
 
 
-def _affected(run: Run, touched: set[str]) -> list[Any]:
-    """Ours, and those of a user's whose `__init__` has read one of these parameters."""
-    things = []
-    for thing in (run.world, *distinct(run.brains)):
-        if is_built_in(cls := type(thing)):
-            things.append(thing)
-        elif causes := _among(touched, run.read_at_first[cls]):
-            if _holds_an_open_file(thing, run):
-                why = f", as {cls.__name__}'s __init__ would run again, and it holds an open file"
-                raise _cannot(causes, why)
-            things.append(thing)
-    return things
+def is_affected(thing: Any, touched: set[str], read: set[str], others: Iterable[Any]) -> bool:
+    """Whether spares must be made: of ours always, and of a user's if its `__init__` read a change.
+
+    `others` are things that it may refer to, whose open files are not its own.
+    """
+    if is_built_in(cls := type(thing)):
+        return True
+    if (causes := _among(touched, read)) and _holds_an_open_file(thing, others):
+        why = f", as {cls.__name__}'s __init__ would run again, and it holds an open file"
+        raise _cannot(causes, why)
+    return bool(causes)
 
 
-def _holds_an_open_file(thing: Any, run: Run) -> bool:
-    others = {id(one): one for one in (run.params, run.world) if one is not thing}
-    snapshot = Snapshot(others.values())
+def _holds_an_open_file(thing: Any, others: Iterable[Any]) -> bool:
+    snapshot = Snapshot(one for one in others if one is not thing)
     snapshot.add(thing)
     files = (one for one in snapshot.met if isinstance(one, io.IOBase))
     return any(not file.closed and file not in (sys.stdout, sys.stderr) for file in files)
@@ -155,9 +161,11 @@ def follow_change(
         elif name in touched and _same(now, getattr(params, name)):  # such as a decaying epsilon
             yield partial(setattr, living, name, now)
         elif causes and not _same(was, now):
+            why = f", as {type(living).__name__} made {name} from it, and "
             if not _same(has, was):
-                why = f", as {type(living).__name__} made {name} from it, and has changed that"
-                raise _cannot(causes, why)
+                raise _cannot(causes, why + "has changed that")
+            if _Contents(now).has_tensors:  # a spare's optimizer would train the spare's network
+                raise _cannot(causes, why + "torch's objects cannot be exchanged")
             yield partial(setattr, living, name, now.copy() if _is_own_array(now) else now)
     if hasattr(type(living), "retune"):
         yield partial(living.retune, new, touched)
@@ -176,7 +184,26 @@ def _same(one: Any, other: Any) -> bool:
             [value for value in each if isinstance(value, int | float | str)] for each in cells
         ]
         return values[0] == values[1]
-    try:
-        return bool(one == other) or pickle.dumps(one) == pickle.dumps(other)
-    except ValueError, TypeError, AttributeError, RuntimeError, pickle.PicklingError:
-        return False
+    with suppress(*CANNOT_COMPARE):
+        if one == other:
+            return True
+    ours, theirs = _Contents(one).pickled, _Contents(other).pickled
+    return ours is not None and ours == theirs
+
+
+class _Contents(pickle.Pickler):
+    """A value's pickle, if it has one. A tensor's own would hold its address, and not compare."""
+
+    def __init__(self, value: Any) -> None:
+        super().__init__(file := io.BytesIO())
+        self.has_tensors, self.pickled = False, None
+        with suppress(*CANNOT_COMPARE):
+            self.dump(value)
+            self.pickled = file.getvalue()
+
+    def reducer_override(self, thing: Any) -> Any:
+        torch = sys.modules.get("torch")
+        if not (torch and torch.is_tensor(thing)):
+            return NotImplemented
+        self.has_tensors = True
+        return tuple, ((str(thing.dtype), thing.requires_grad, thing.numpy(force=True)),)
