@@ -1,12 +1,13 @@
 """What a decision costs through `Learner`, with its learning, and how well Mesa's sheep learn.
 
-    python -m benchmarks.learner
+    python -m benchmarks.learner [decisions] [crowds] [sheep]
 
 The peer is the Q-learning that people write by hand in an agent's `step()`. Times are CPU time.
 """
 
 import random
 import statistics
+import sys
 import time
 from collections import defaultdict
 from typing import Any
@@ -19,6 +20,7 @@ from forager_abm import Learner, names
 from forager_abm.core.contract import needs_of
 
 AGENTS, ACTIONS, FEATURES, DECISIONS, ROUNDS = 50, 5, 26, 20_000, 5
+CROWD = 1000
 
 
 class ByHand:
@@ -42,8 +44,8 @@ class ByHand:
 def microseconds(learner: Any, agents: list[mesa.Agent], observations: list[Any]) -> float:
     began = time.process_time()
     for decision, observation in enumerate(observations):
-        agent = agents[decision % AGENTS]
-        agent.model.steps += decision % AGENTS == 0
+        agent = agents[decision % len(agents)]
+        agent.model.steps += agent is agents[0]
         learner.reward(agent, learner.act(agent, observation) == decision % ACTIONS)
     return (time.process_time() - began) / len(observations) * 1e6
 
@@ -67,6 +69,50 @@ def decisions() -> None:
         print(f"{name:15} {ours:5.1f} µs, {ours / theirs:4.1f} times the {theirs:.1f} µs by hand")
 
 
+def in_a_crowd(learner: Learner, agents: Any, observations: np.ndarray) -> float:
+    """The same for `act_all` and `reward_all`. `observations` is [step, agent]."""
+    model, right = getattr(agents[0], "model", None), np.arange(CROWD) % ACTIONS
+    began = time.process_time()
+    for seen in observations:
+        if model:
+            model.steps += 1
+        learner.reward_all(agents, learner.act_all(agents, seen) == right)
+    return (time.process_time() - began) / (len(observations) * CROWD) * 1e6
+
+
+def crowds() -> None:
+    """Against a call for each agent: a table by hand, and a network through `act`."""
+    rng, model, steps = np.random.default_rng(0), mesa.Model(), DECISIONS // CROWD
+    agents, keys = [mesa.Agent(model) for _ in range(CROWD)], range(CROWD)
+    places = rng.integers(20, size=(5 * steps, CROWD, 2))
+    rows, vectors = places @ [20, 1], rng.random((steps, CROWD, FEATURES))
+    states = list(map(tuple, places[:steps].reshape(-1, 2).tolist()))
+    cases: dict[str, tuple[str, dict[str, Any], Any, np.ndarray]] = {
+        "table of pairs, Mesa agents": ("q-learning", {}, agents, places),
+        "table of pairs": ("q-learning", {}, keys, places),
+        "table of numbers": ("q-learning", {}, keys, rows),
+        "fixed table": ("q-learning", {"states": 400}, keys, rows),
+        "fixed table each": ("q-learning", {"states": 400, "shared": False}, keys, rows),
+    } | {name: (name, {}, keys, vectors) for name in ("ppo", "recurrent", "dqn")}
+    for label, (brain, settings, crowd, seen) in cases.items():
+        learner = Learner(brain, ACTIONS, rng=0, **settings)
+        peers: dict[str, Any] = {"by hand": (ByHand(), agents, states)}
+        if seen is vectors:
+            singly = list(vectors.reshape(-1, FEATURES))
+            peers = {
+                f"act, {count} agents": (Learner(brain, ACTIONS, rng=0), agents[:count], singly)
+                for count in (AGENTS, CROWD)
+            }
+        rounds = [
+            (in_a_crowd(learner, crowd, seen), *(microseconds(*peer) for peer in peers.values()))
+            for _ in range(1 + ROUNDS)
+        ]
+        ours, *theirs = map(statistics.median, zip(*rounds[1:], strict=True))
+        pairs = zip(peers, theirs, strict=True)
+        shares = [f"{ours / time:.2f} of {time:.1f} µs ({peer})" for peer, time in pairs]
+        print(f"{label:28} {ours:5.2f} µs:", ", ".join(shares))
+
+
 def sheep() -> None:
     for sight, cells in (2, 13), (1, 5):
         for seed in range(3):
@@ -78,5 +124,6 @@ def sheep() -> None:
 
 
 if __name__ == "__main__":
-    decisions()
-    sheep()
+    PARTS = {part.__name__: part for part in (decisions, crowds, sheep)}
+    for name in sys.argv[1:] or PARTS:
+        PARTS[name]()

@@ -30,13 +30,14 @@ class LearningSheep(Sheep):
 
     def look(self):
         """For each cell in sight: is there a wolf, and is there grass to eat?"""
-        seen = []
+        seen = {"wolves": [], "grass": []}
         for offset in self.model.in_sight:
             wolf = grass = False
             for agent in self.cell_at(*offset).agents:
                 wolf |= isinstance(agent, Wolf)
                 grass |= isinstance(agent, GrassPatch) and agent.fully_grown
-            seen += wolf, grass
+            seen["wolves"].append(wolf)
+            seen["grass"].append(grass)
         return seen
 
     def cell_at(self, down, right):

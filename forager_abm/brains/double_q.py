@@ -22,7 +22,7 @@ class DoubleQ(TabularBrain):
     def __init__(self, setup: BrainSetup, **keywords: Any) -> None:
         super().__init__(setup, **keywords)
         self.tables = np.zeros((2, *self.q.shape))
-        if self.q[0, 0]:
+        if self.q.any():
             self.tables[:] = self.q
         self.updated = 0  # which of them learnt last
 

@@ -34,8 +34,8 @@ class TabularBrain(ValueBrain):
     def __init__(self, setup: BrainSetup, initial_q: InitialQ = 0.0, **keywords: Any) -> None:
         super().__init__(setup, **keywords)
         self.q = np.zeros((setup.states, setup.actions))
-        if initial_q:  # zeros take no memory until they are used
-            self.q.fill(initial_q)
+        if np.any(initial_q):  # zeros take no memory until they are used
+            self.q[:] = initial_q  # a Learner may give a whole table
 
     def values(self, state: int) -> np.ndarray:
         """Q(s, ·)"""

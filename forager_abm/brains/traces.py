@@ -32,12 +32,15 @@ TraceDecay = Annotated[
 class WithTraces(TabularBrain):
     """Replacing traces: a move that is made again goes back to 1, and no higher."""
 
+    grows_at_the_end = ("trace_moves", "trace_strengths")  # when a Learner meets more states
+
     def __init__(self, setup: BrainSetup, trace_decay: TraceDecay = 0.9, **keywords: Any) -> None:
         super().__init__(setup, **keywords)
         self.trace_decay, paths = trace_decay, paths_followed(self, setup)
+        room = min(self.q.size + 1, MAX_TRACES)  # a move has one trace at most
         # For each path, the oldest first: a move, as state * actions + action, and its trace.
-        self.trace_moves = np.zeros((paths, MAX_TRACES), np.uint64)
-        self.trace_strengths = np.zeros((paths, MAX_TRACES))
+        self.trace_moves = np.zeros((paths, room), np.uint32)
+        self.trace_strengths = np.zeros((paths, room))
         self.trace_counts = np.zeros(paths, np.int64)
         self.has_ended = np.zeros(paths, np.bool_)
 
@@ -59,7 +62,7 @@ class WithTraces(TabularBrain):
     def traces(self) -> np.ndarray:
         """The book's table z, as it was in the last update. Of several foragers', the largest."""
         table = np.zeros(self.q.size)
-        is_kept = np.arange(MAX_TRACES) < self.trace_counts[:, None]
+        is_kept = np.arange(self.trace_moves.shape[1]) < self.trace_counts[:, None]
         np.maximum.at(table, self.trace_moves[is_kept], self.trace_strengths[is_kept])
         return table.reshape(self.q.shape)
 

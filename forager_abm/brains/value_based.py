@@ -57,6 +57,15 @@ class ValueBrain:
     def epsilon(self) -> float:
         return 0.0 if self.is_softmax else self.schedule.epsilon
 
+    def set_alpha(self, alpha: float) -> None:
+        self.schedule.alpha = alpha
+
+    def set_epsilon(self, epsilon: float) -> None:
+        self.schedule.epsilon = epsilon
+
+    def set_temperature(self, temperature: float) -> None:
+        self.temperature = temperature
+
     def choose(self, values: np.ndarray) -> tuple[int, bool]:
         """An action, and whether it explores."""
         if self.is_softmax:

@@ -218,6 +218,15 @@ class BrainExtras(Protocol):
     def forget(self, forager: int) -> None:
         """In a `Learner`: this number is about to pass to another agent."""
 
+    def set_alpha(self, alpha: float) -> None:
+        """In a `Learner`: take a schedule's value, before a decision."""
+
+    def set_epsilon(self, epsilon: float) -> None:
+        """The same."""
+
+    def set_temperature(self, temperature: float) -> None:
+        """The same."""
+
     def memory(self, forager: int) -> np.ndarray:
         """What a recurrent network held in mind when this forager last acted."""
 

@@ -9,15 +9,17 @@ from typing import Any
 
 import numpy as np
 
-from forager_abm.core.contract import BrainSetup, Observation, Settings, Transition, is_built_in
+from forager_abm.core.contract import BrainSetup, Settings, is_built_in
 from forager_abm.core.draws import below, stream
-from forager_abm.engine.changing import follow_change
-from forager_abm.engine.making import instance_of
-from forager_abm.jit import compiled
+from forager_abm.core.state import StateStore, reseed_generators
+from forager_abm.engine.changing import follow_change, is_affected
+from forager_abm.engine.making import WatchedSettings, instance_of
 from forager_abm.jit.calling import Caller, has_added_up
+from forager_abm.learning.calls import BrainCalls
 from forager_abm.learning.growing import grown, unsafe_part
-from forager_abm.learning.observing import StateRows, features_of, own_row
+from forager_abm.learning.observing import Nesting, StateRows, features_of, flattened, own_row
 from forager_abm.learning.roster import NO_ACTION, AgentRecord
+from forager_abm.learning.schedules import Parameters, Schedules, value_at, values_at
 from forager_abm.params.declaring import Params
 from forager_abm.usercode.errors import UserCodeError
 from forager_abm.usercode.guard import Guard
@@ -25,50 +27,6 @@ from forager_abm.usercode.guard import Guard
 FIRST_STATES, FIRST_FORAGERS = 16, 2
 NO_FEATURES = np.zeros(0)
 CALL_COST = 0.5  # in plain steps: what a decision takes in Python, beyond what it takes compiled
-
-
-@compiled
-class BrainCalls:
-    """Makes a whole decision in one call, since each call into machine code takes time."""
-
-    def __init__(self, brain: Any) -> None:
-        self.brain = brain
-
-    def decide(
-        self,
-        forager: int,
-        state: int,
-        action: int,
-        reward: float,
-        next_state: int,
-        features: np.ndarray,
-        testing: bool,
-    ) -> Any:
-        """Learn what came of this forager's last action, and choose its next."""
-        if action != NO_ACTION:
-            self.learn(forager, state, action, reward, next_state, features, False)
-        return self.brain.act(Observation(forager, next_state, features, testing))
-
-    def learn(
-        self,
-        forager: int,
-        state: int,
-        action: int,
-        reward: float,
-        next_state: int,
-        features: np.ndarray,
-        terminated: bool,
-    ) -> None:
-        if hasattr(self.brain, "learn"):
-            self.brain.learn(
-                Transition(forager, state, action, reward, next_state, features, terminated)
-            )
-
-    def forget(self, forager: int) -> None:
-        self.brain.forget(forager)
-
-    def end_episode(self) -> None:
-        self.brain.end_episode()
 
 
 class BrainAdapter:
@@ -82,11 +40,33 @@ class BrainAdapter:
         self.states, self.has_masks = StateRows(), False
         self.free = list(range(setup.foragers))  # the numbers that no agent has now
         self.caller: Caller | None = None
+        self.nesting: Nesting | None = None
+        self.schedules: Schedules = {}
+        self.decisions = 0  # while learning
+        self.read_at_first, self.keeps_settings = set[str](), False
         with guard:
-            self.brain = self.make(setup)
+            self.brain = self.make(setup) if self.is_built_in else self._make_watched()
 
     def make(self, setup: BrainSetup) -> Any:
         return instance_of(self.cls, setup)
+
+    def _make_watched(self) -> Any:
+        """Note which parameters a user's `__init__` reads, and whether it keeps `setup.params`."""
+        read = set[str]()
+        setup = replace(self.setup, params=WatchedSettings(self.setup.params.checked, read))
+        brain, held = self.make(setup), (weakref.ref(setup), weakref.ref(setup.params))
+        del setup
+        self.read_at_first, kept_setup, kept_settings = set(read), held[0](), held[1]()
+        if kept_settings:
+            object.__setattr__(kept_settings, "__class__", Settings)  # which is quicker to read
+            del vars(kept_settings)["_read"]
+            self.setup = kept_setup or replace(self.setup, params=kept_settings)
+            self.keeps_settings = True
+        return brain
+
+    def set_greedy(self, greedy: bool) -> None:
+        # By whether the learner is learning: whether to act as in a test, and whether to learn.
+        self.modes = (True, False), (greedy, True)
 
     def call(self, name: str, *arguments: Any) -> Any:
         if self.starts_in_python and has_added_up(self.cls, CALL_COST):
@@ -124,6 +104,8 @@ class BrainAdapter:
         """The state and the features, of which a brain gets one."""
         setup = self.setup
         if setup.features:
+            if self.nesting:
+                observation = flattened(observation, self.nesting)
             state, features = 0, features_of(observation, setup.features)
         elif self.is_fixed:
             state, features = own_row(observation, setup.states), NO_FEATURES
@@ -145,15 +127,28 @@ class BrainAdapter:
         features: np.ndarray,
         mask: np.ndarray | None,
         learning: bool,
-    ) -> int:
-        last = record.forager, record.state, record.action, record.reward
-        action = self.call("decide", *last, state, features, not learning)
+    ) -> Any:
+        testing, learning = self.modes[learning]
+        if learning:
+            if self.schedules:
+                self.call("follow", *values_at(self.schedules, self.decisions))
+            self.decisions += 1
+        action = self.call(
+            "decide",
+            record.forager,
+            record.state,
+            record.action,
+            record.reward,
+            state,
+            features,
+            testing,
+        )
         if not self.is_built_in:
             action = self._checked(action)
         record.state, record.action, record.reward = state, action if learning else NO_ACTION, 0.0
         record.rewarded = False
         if mask is None or mask[action]:
-            return action  # type: ignore[no-any-return]
+            return action
         # The brain ignored `allowed`, so the agent takes an open action at random.
         choices = np.flatnonzero(mask)
         return int(choices[below(len(choices), self.setup.rng)])
@@ -161,6 +156,8 @@ class BrainAdapter:
     def learn(
         self, record: AgentRecord, state: int, features: np.ndarray, terminated: bool
     ) -> None:
+        if self.schedules:
+            self.call("follow", *values_at(self.schedules, self.decisions))
         last = record.forager, record.state, record.action, record.reward
         self.call("learn", *last, state, features, terminated)
 
@@ -185,6 +182,61 @@ class BrainAdapter:
         elif hasattr(self.brain, "end_episode"):
             self.call("end_episode")
 
+    def chosen(self, foragers: Any, numbers: np.ndarray) -> np.ndarray:
+        """What these foragers have just chosen, for whom `act` gave these numbers."""
+        return numbers.copy()
+
+    def has_full_batch(self) -> bool:
+        return False
+
+    def improve(self) -> None:
+        """Learn from a full batch."""
+
+    def values_now(self) -> dict[str, Any]:
+        """The parameters that move: those with a schedule, and epsilon if the brain has one."""
+        if self.caller:
+            self.caller.sync()
+        now = {"epsilon": self.brain.epsilon} if hasattr(self.brain, "epsilon") else {}
+        return now | {
+            name: value_at(self.schedules, name, self.decisions) for name in self.schedules
+        }
+
+    def put(self, store: StateStore) -> dict[str, Any]:
+        """All that it has learnt, apart from which row each state has."""
+        return {
+            "free": self.free,
+            "has_masks": self.has_masks,
+            "decisions": self.decisions,
+            "brain": store.put(self.in_python(), self.cls.__name__),
+            "trainer": store.put(getattr(self, "trainer", None), "the trainer"),
+        }
+
+    def take(self, store: StateStore, saved: dict[str, Any]) -> None:
+        """Undo `put`, into a new adapter of the same size."""
+        self.free, self.has_masks = list(saved["free"]), saved["has_masks"]
+        self.decisions = saved.get("decisions", 0)
+        with self.guard:  # a defaultdict's factory may be called
+            store.take(saved["brain"], self.in_python(), self.cls.__name__)
+        store.take(saved["trainer"], getattr(self, "trainer", None))
+
+    def copy_from(self, parent: BrainAdapter) -> None:
+        """Become a copy of it that draws from its own stream, and that no agent is using."""
+        store, rng = StateStore(), self.setup.rng
+        own_stream = rng.bit_generator.state
+        try:
+            self.take(store, parent.put(store))
+            if not self.is_built_in:
+                store.check_copy(parent.brain, self.brain, self.cls.__name__)
+        except ValueError as error:
+            raise ValueError(f"a brain is inherited as if by saving it: {error}") from None
+        rng.bit_generator.state, self.states = own_stream, parent.states.copy()
+        if not self.is_built_in:
+            reseed_generators(self.brain, rng, {id(rng)})
+        if hasattr(self.brain, "forget"):
+            for forager in sorted(set(range(self.setup.foragers)) - set(self.free)):
+                self.call("forget", forager)
+        self.free = list(range(self.setup.foragers))
+
     def after_endings(self, records: list[AgentRecord], guard: Guard) -> Any:
         """A copy of the brain that has learnt from these agents' endings, to be looked at."""
         trial, settings = copy.copy(self), self.setup.params
@@ -200,25 +252,33 @@ class BrainAdapter:
         return trial.in_python()
 
     def edits_for(
-        self, params: Params, names: set[str], new_guard: Callable[[], Guard]
+        self, parameters: Parameters, names: set[str], new_guard: Callable[[], Guard]
     ) -> list[Callable[[], None]]:
         """What must be done to the brain for these parameters to take effect. It may refuse."""
+        params = parameters.params
         if fixed := sorted(names - self.changeable(params)):
             raise ValueError(f"{', '.join(fixed)} cannot change once an agent has acted")
-        return [
-            *self._brain_edits(params, names, new_guard),
-            lambda: self.setup.params.follow(params),
-        ]
+
+        told = names & (self.schedules.keys() | parameters.schedules.keys())  # by their setters
+
+        def follow() -> None:
+            self.setup.params.follow(params)
+            self.schedules = parameters.schedules
+            for name in told:
+                getattr(self.in_python(), f"set_{name}")(getattr(params, name))
+
+        return [*self._brain_edits(params, names - told, new_guard), follow]
 
     def changeable(self, params: Params) -> set[str]:
         return {name for name, control in params.controls().items() if control.live}
 
     def _brain_edits(self, params: Any, names: set[str], new_guard: Callable[[], Guard]) -> Any:
-        old, _ = self._spare(self.setup.params.checked, new_guard)
-        new, keeps_settings = self._spare(params, new_guard)
-        edits = list(follow_change(self.in_python(), old, new, params, names, names, []))
+        brain, edits = self.in_python(), []
+        if is_affected(brain, names, self.read_at_first, (self.setup, self.setup.params)):
+            old, new = (self._spare(one, new_guard) for one in (self.setup.params.checked, params))
+            edits = list(follow_change(brain, old, new, params, names, names, []))
         changed = [name for name in names if self._differs(params, name)]
-        if changed and not edits and not keeps_settings:
+        if changed and not edits and not self.keeps_settings:
             raise ValueError(
                 f"{', '.join(sorted(changed))} would have no effect: {self.cls.__name__} takes it "
                 "neither as a keyword nor from setup.params"
@@ -228,13 +288,10 @@ class BrainAdapter:
     def _differs(self, params: Params, name: str) -> bool:
         return not np.array_equal(getattr(params, name), getattr(self.setup.params, name))
 
-    def _spare(self, params: Params, new_guard: Callable[[], Guard]) -> tuple[Any, bool]:
-        """A new brain, made with the same draws each time, and whether it keeps `setup.params`."""
-        setup = replace(self.setup, rng=stream(0, 0), params=Settings(params))
+    def _spare(self, params: Params, new_guard: Callable[[], Guard]) -> Any:
+        """A new brain, made with the same draws each time."""
         with new_guard():
-            brain, settings = self.make(setup), weakref.ref(setup.params)
-        del setup
-        return brain, settings() is not None
+            return self.make(replace(self.setup, rng=stream(0, 0), params=Settings(params)))
 
     def double(self, size: str) -> None:
         """Make room for twice as many "states" or "foragers"."""

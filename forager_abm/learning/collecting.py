@@ -7,8 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from forager_abm.brains.choosing import first_best
+from forager_abm.brains.policy import encode
 from forager_abm.brains.replay import copy
 from forager_abm.core.contract import BrainSetup, Observation, Transition
+from forager_abm.core.draws import weighted
 from forager_abm.jit import compiled
 
 STEPS_PER_AGENT = 4  # at least, in a batch: most of its actions must be the latest policy's
@@ -80,7 +83,7 @@ class BatchCollector:
         self.terminated = np.zeros(rows, np.bool_)
         # Counts of rows, in arrays, which Python can read while machine code has the rest.
         self.filled, self.wanted = np.zeros(1, np.int64), np.full(1, min(FIRST_BATCH, batch_size))
-        self.life_count = 0
+        self.life_count, self.greedy = 0, False
 
     def act(self, observation: Observation) -> Any:
         forager, last = observation.forager, self.last
@@ -94,7 +97,11 @@ class BatchCollector:
         copy(memory[0], last.memories[forager, :units])
         copy(memory[1], last.memories[forager, units:])
         self.scales.apply(observation.features, self.scaled)
-        return self.actor.act(Observation(forager, 0, self.scaled, observation.testing))
+        return self.choose(forager)
+
+    def choose(self, forager: int) -> Any:
+        drawn = self.actor.act(Observation(forager, 0, self.scaled, False))
+        return first_best(self.actor.probs[forager]) if self.greedy else drawn
 
     def learn(self, transition: Transition) -> None:
         forager, row, last, steps = transition.forager, self.filled[0], self.last, self.steps
@@ -108,6 +115,13 @@ class BatchCollector:
         self.terminated[row] = transition.terminated
         self.filled[0] += 1
 
+    def is_full(self) -> Any:
+        return self.filled[0] >= self.wanted[0]
+
+    def load(self, weights: dict[str, np.ndarray]) -> None:
+        """Follow a network that has learnt more."""
+        self.actor.policy.load(weights)
+
     def begin_batch(self) -> None:
         """The first batches are small, since so little is known that a few steps teach much."""
         self.scales.follow(self.steps.features[: self.filled[0]])
@@ -118,6 +132,65 @@ class BatchCollector:
     def forget(self, forager: int) -> None:
         self.last.lives[forager], self.last.returns[forager] = 0, 0.0
         self.actor.memories[forager].fill(0)
+
+
+@compiled
+class VectorCollector(BatchCollector):
+    """For an action with several parts. `act` gives 0, and leaves the parts in `drawn`."""
+
+    def make_room(self, parts: int, dtype: type) -> None:
+        self.actions = np.zeros((len(self.rewards), parts), dtype)
+        self.drawn: np.ndarray = np.zeros((len(self.last.lives), parts), dtype)
+        self.outputs = np.zeros(self.allowed.shape[1])
+
+    def think(self, forager: int) -> None:
+        inputs = self.actor.inputs[forager]
+        encode(self.scaled, 0, inputs)
+        self.actor.policy.think(inputs, self.actor.memories[forager], self.outputs)
+
+    def learn(self, transition: Transition) -> None:
+        super().learn(transition)
+        copy(self.drawn[transition.forager], self.actions[self.filled[0] - 1])
+
+
+@compiled
+class ChoicesCollector(VectorCollector):
+    """One softmax serves all the parts: within a part, the chances are in the right proportion."""
+
+    def __init__(self, sizes: tuple[int, ...], *arguments: Any) -> None:
+        super().__init__(*arguments)
+        self.make_room(len(sizes), np.int64)
+        self.starts = np.cumsum([0, *sizes])
+
+    def choose(self, forager: int) -> Any:
+        self.think(forager)
+        for part in range(len(self.starts) - 1):
+            chances = self.outputs[self.starts[part] : self.starts[part + 1]]
+            chances /= chances.sum()
+            choice = first_best(chances) if self.greedy else weighted(chances, self.actor.rng)
+            self.drawn[forager, part] = choice
+        return 0
+
+
+@compiled
+class NormalCollector(VectorCollector):
+    """Each part is drawn from a normal distribution, about the network's output."""
+
+    def __init__(self, weights: dict[str, np.ndarray], *arguments: Any) -> None:
+        super().__init__(*arguments)
+        self.make_room(self.allowed.shape[1], np.float32)
+        self.load(weights)
+
+    def choose(self, forager: int) -> Any:
+        self.think(forager)
+        for part in range(len(self.outputs)):
+            noise = 0.0 if self.greedy else self.actor.rng.standard_normal()
+            self.drawn[forager, part] = self.outputs[part] + self.spreads[part] * noise
+        return 0
+
+    def load(self, weights: dict[str, np.ndarray]) -> None:
+        super().load(weights)
+        self.spreads = np.exp(weights["policy.log_deviation"].astype(float))
 
 
 def deviations(feature: Any, mean: Any, factor: Any) -> Any:

@@ -85,6 +85,10 @@ def _grow_entries(living: Any, old: Any, new: Any, seen: set[int]) -> None:
 
 
 def _copied_into(new: np.ndarray, living: np.ndarray) -> np.ndarray:
-    if new.flags.writeable:  # or else nothing was learnt in it
-        new[tuple(map(slice, living.shape))] = living
+    if not new.flags.writeable:  # so nothing was learnt in it
+        return new
+    if np.greater(living.shape, new.shape).any():  # traces that were saved with more room
+        new = np.zeros(np.maximum(living.shape, new.shape), new.dtype)
+    new = new.astype(living.dtype, copy=False)
+    new[tuple(map(slice, living.shape))] = living
     return new

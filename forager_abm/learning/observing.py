@@ -1,8 +1,9 @@
 """From what an agent says that it sees, to what a brain takes: a row number, or a vector."""
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import is_dataclass
 from enum import Enum
+from functools import lru_cache
 from math import isnan
 from typing import Any
 
@@ -18,7 +19,9 @@ MAX_LENGTH = 1e50  # of a vector. A network's gradients would overflow not far b
 ONE_OFF_STATES_ALLOWED = 2_000
 CURE = "Round them into a few whole numbers, or use a network, such as ppo or dqn"
 STAND_IN = "stands for"
-BOOLEANS = frozenset({bool, np.bool_})
+
+type Nesting = tuple[Any, ...]
+"""("dict", *keys with nestings), ("tuple", *nestings) or ("array", *shape). Text has shape -1."""
 
 
 class StateRows:
@@ -42,6 +45,11 @@ class StateRows:
             pass
         state = _hashable(observation)
         return self.rows[state] if state in self.rows else self._new_row(state, add)
+
+    def copy(self) -> StateRows:
+        twin = StateRows()
+        vars(twin).update(vars(self), rows=dict(self.rows), mesa_names=set(self.mesa_names))
+        return twin
 
     def _new_row(self, state: Hashable, add: bool) -> int:
         if self.has_stand_ins and (row := self.rows.pop(plain_key(state), None)) is not None:
@@ -104,7 +112,10 @@ def plain_key(key: Any) -> Hashable:
 
 
 def _hashable(observation: Any) -> Hashable:
-    """A list or an array of whole numbers is as good as a tuple."""
+    """A list or an array of whole numbers is as good as a tuple, and a dict as its sorted items."""
+    if isinstance(observation, Mapping):
+        keys = sorted(observation, key=repr)
+        return tuple((key, _hashable(observation[key])) for key in keys)
     if isinstance(observation, np.ndarray | np.generic):
         return _hashable(observation.tolist())
     if isinstance(observation, list | tuple):
@@ -174,39 +185,56 @@ def features_of(observation: Any, size: int = 0) -> np.ndarray:
     return features
 
 
-def mask_of(allowed: Any, actions: int) -> np.ndarray:
-    """For each action, whether it is open. `allowed` is a mask, or lists the open actions."""
-    is_array = isinstance(allowed, np.ndarray)
+def nesting_of(observation: Any) -> Nesting | None:
+    """How a dict, or a list of unlike arrays, is laid out. Anything else has no nesting."""
+    nesting = _nesting(observation)
+    return None if nesting[0] == "array" else nesting
+
+
+def _nesting(part: Any) -> Nesting:
+    if isinstance(part, Mapping):
+        if not part or not all(isinstance(key, str) for key in part):
+            raise ValueError(f"a dict in an observation needs text for keys, not {part!r:.80}")
+        return "dict", *((str(key), _nesting(part[key])) for key in sorted(part))
     try:
-        items = list(allowed.tolist() if is_array else allowed)
-    except TypeError:
-        items = [None]
-    if is_array and allowed.dtype == np.int8:  # Gymnasium's form of a mask
-        is_mask = allowed.shape == (actions,) and set(items) <= {0, 1}
-    else:
-        is_mask = bool(items) and BOOLEANS.issuperset(map(type, items))
-    if is_mask:
-        if len(items) != actions:
-            raise ValueError(f"allowed is a mask of {len(items)}, but there are {actions} actions")
-        mask = np.array(items, np.bool_)
-    else:
-        mask = _mask_of_listed(items, actions, allowed)
-    if not np.count_nonzero(mask):
-        raise ValueError("allowed is empty: an agent with nothing to choose from should not act")
-    return mask
+        return "array", *np.asarray(part, np.float64).shape
+    except ValueError, TypeError:
+        return ("tuple", *map(_nesting, part)) if isinstance(part, list | tuple) else ("array", -1)
 
 
-def _mask_of_listed(items: list[Any], actions: int, allowed: Any) -> np.ndarray:
-    mask = np.zeros(actions, np.bool_)
-    for action in items:
-        if type(action) is bool or not isinstance(action, int | np.integer):
-            raise ValueError(
-                "allowed lists the open actions, as in [0, 2], or is a mask, as in "
-                f"[True, False, True], not {allowed!r:.80}"
-            )
-        if not 0 <= action < actions:
-            raise ValueError(f"allowed lists {action}, but the actions are 0 to {actions - 1}")
-        if mask[action]:
-            raise ValueError(f"allowed lists {action} twice. For a mask, give booleans")
-        mask[action] = True
-    return mask
+def flattened(observation: Any, nesting: Nesting) -> np.ndarray:
+    """The vector that Gymnasium makes of it, in which a dict's parts are in order of their keys."""
+    from gymnasium.spaces import flatten
+
+    space = _space_of(nesting)
+    if (found := _nesting(observation)) != nesting:
+        raise ValueError(
+            f"the observation changed shape: it is {_in_words(found):.200}, "
+            f"but the first was {_in_words(nesting):.200}"
+        )
+    return np.asarray(flatten(space, observation))
+
+
+@lru_cache(maxsize=64)
+def _space_of(nesting: Nesting) -> Any:
+    from gymnasium import spaces
+
+    match nesting:
+        case "dict", *parts:
+            return spaces.Dict({key: _space_of(part) for key, part in parts})
+        case "tuple", *parts:
+            return spaces.Tuple(map(_space_of, parts))
+        case "array", -1:
+            raise ValueError("a network needs a vector, and each part of it must hold only numbers")
+    return spaces.Box(-np.inf, np.inf, nesting[1:], np.float64)
+
+
+def _in_words(nesting: Nesting) -> str:
+    match nesting:
+        case "dict", *parts:
+            return "{" + ", ".join(f"{key}: {_in_words(part)}" for key, part in parts) + "}"
+        case "tuple", *parts:
+            return f"[{', '.join(map(_in_words, parts))}]"
+        case "array", -1:
+            return "no number"
+    return "×".join(map(str, nesting[1:])) or "a number"

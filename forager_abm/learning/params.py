@@ -2,8 +2,10 @@
 
 from typing import Any, ClassVar, Self
 
+import numpy as np
 from pydantic import model_validator
 
+from forager_abm.learning.arguments import MAX_REWARD
 from forager_abm.learning.observing import MAX_STATES
 from forager_abm.names import did_you_mean
 from forager_abm.params.composing import params_class
@@ -12,7 +14,7 @@ from forager_abm.params.runs import RunParams
 from forager_abm.training.settings import PPOSettings
 from forager_abm.usercode.loading import brain_names, find_brain, label_of, names_a_file
 
-MAX_ACTIONS, MAX_BATCH_SIZE = 100_000, 1_000_000
+MAX_BATCH_SIZE = 1_000_000
 NETWORK_DEFAULTS = {"units": 64, "epochs": 2, "entropy": 0.01, "gae_lambda": 0.97}
 WITHOUT_MEMORY = {
     "separate_critic": True,
@@ -20,6 +22,9 @@ WITHOUT_MEMORY = {
     "half_pace_at": 10_000,
     "batch_size": 1024,
 }
+# Continuous actions take smaller gradient steps, and more of them, than picking from a list.
+FINER_STEPS = {"learning_rate": 0.005, "half_pace_at": 50_000, "epochs": 4, "gae_lambda": 0.85}
+FOR_A_BOX = {"recurrent": FINER_STEPS, "ppo": FINER_STEPS | {"layers": 2}}
 LIGHTER = {"dqn": {"batch_size": 8}}  # it replays after every decision, and a model makes many
 A_WORLDS_OWN = {
     "foragers": "agents come and go as they like",
@@ -79,15 +84,6 @@ def brain_class(brain: Any) -> Any:
     return find_brain(brain, AnyModel)
 
 
-def action_count(actions: Any) -> int:
-    count = len(actions) if isinstance(actions, list | tuple) else actions
-    if type(count) is bool or not hasattr(count, "__index__") or not 1 <= count <= MAX_ACTIONS:
-        raise ValueError(
-            f"actions is how many there are, from 1 to {MAX_ACTIONS:,}, not {actions!r:.80}"
-        )
-    return int(count)
-
-
 def state_count(states: Any) -> int | None:
     if states is None:
         return None
@@ -109,13 +105,33 @@ def learner_params(
         return NetworkParams.of(values | {"brain": cls.trained_as})
     # Even an agent's own brain is shared, with the agent that had its place in the last model.
     fixed = {"brain": (label_of(brain),), "shared_brain": True}
+    first = values.get("initial_q")
+    is_table = isinstance(first, list | tuple) or getattr(first, "ndim", 0) > 0
+    table = {"initial_q": _table(first)} if is_table and takes_a_float(cls, "initial_q") else {}
     params: RunParams = params_class(AnyModel, RunParams, (cls,)).of(
-        values | fixed, LIGHTER.get(brain)
+        values | fixed | dict.fromkeys(table, 0.0), LIGHTER.get(brain)
     )
     unused = params.unused()
     for name in sorted(given.keys() & unused):
         raise ValueError(f"{name} would have no effect: {unused[name]}")
-    return params
+    return params.model_copy(update=table)
+
+
+def takes_a_float(cls: type, name: str) -> bool:
+    is_network = is_trained_in_batches(cls)
+    kind = NetworkParams if is_network else params_class(AnyModel, RunParams, (cls,))
+    return name in kind.model_fields and kind.model_fields[name].annotation is float
+
+
+def _table(given: Any) -> np.ndarray:
+    try:
+        table = np.array(given, np.float64)
+    except ValueError, TypeError:
+        table = np.array(np.nan)
+    if not (np.abs(table) <= MAX_REWARD).all():
+        raise ValueError(f"initial_q must hold numbers within ±{MAX_REWARD:g}, not {given!r:.80}")
+    table.flags.writeable = False
+    return table
 
 
 def given_values(params: Params) -> dict[str, Any]:

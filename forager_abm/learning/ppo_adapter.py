@@ -10,8 +10,9 @@ import numpy as np
 from forager_abm.core.checkpoints import Checkpoint
 from forager_abm.core.contract import BrainSetup
 from forager_abm.learning.adapter import BrainAdapter
-from forager_abm.learning.collecting import BatchCollector
+from forager_abm.learning.collecting import BatchCollector, ChoicesCollector, NormalCollector
 from forager_abm.learning.roster import AgentRecord
+from forager_abm.learning.spaces import Actions, Bounded, MultipleChoice
 from forager_abm.params.declaring import Params
 from forager_abm.training.ppo import PPO, Experience
 from forager_abm.training.threads import inside_a_model
@@ -23,29 +24,56 @@ READ_AT_EACH_UPDATE |= {"minibatches", "gae_lambda", "max_grad_norm", "sequence_
 
 
 class PPOAdapter(BrainAdapter):
-    def __init__(self, cls: type, setup: BrainSetup, guard: Guard) -> None:
-        self.settings = setup.params.checked
+    def __init__(self, cls: type, setup: BrainSetup, guard: Guard, actions: Actions) -> None:
+        self.settings, self.actions = setup.params.checked, actions
+        self.is_vector = isinstance(actions, MultipleChoice | Bounded)
+        outputs = actions.sizes if isinstance(actions, MultipleChoice) else actions.count
         with inside_a_model():
-            self.trainer = PPO(self.settings, setup.features, setup.actions, setup.rng)
+            self.trainer = PPO(
+                self.settings, setup.features, outputs, setup.rng, isinstance(actions, Bounded)
+            )
         super().__init__(cls, setup, guard)
 
     def make(self, setup: BrainSetup) -> BatchCollector:
-        settings = self.settings
-        saved = Checkpoint("", settings.brain, {"params": dict(settings)}, self.trainer.weights())
+        settings, weights = self.settings, self.trainer.weights()
+        saved = Checkpoint("", settings.brain, {"params": dict(settings)}, weights)
         params: Any = SimpleNamespace(checkpoint=saved)
-        actor = self.cls(replace(setup, params=params))
-        return BatchCollector(actor, setup, settings.batch_size, settings.gamma)
+        world = SimpleNamespace(continuous=isinstance(self.actions, Bounded))
+        actor = self.cls(replace(setup, params=params, world=world))
+        arguments = actor, setup, settings.batch_size, settings.gamma
+        if isinstance(self.actions, MultipleChoice):
+            return ChoicesCollector(self.actions.sizes, *arguments)
+        return (
+            NormalCollector(weights, *arguments) if world.continuous else BatchCollector(*arguments)
+        )
 
-    def decide(self, *arguments: Any) -> int:  # type: ignore[override]
-        action = super().decide(*arguments)
-        self.improve_if_full()
-        return action
+    def set_greedy(self, greedy: bool) -> None:
+        """PPO can learn only from actions that it has drawn."""
+        self.modes = (True, False), (greedy, not greedy)
+        self.in_python().greedy = greedy
+
+    def decide(
+        self,
+        record: AgentRecord,
+        state: int,
+        features: np.ndarray,
+        mask: np.ndarray | None,
+        learning: bool,
+    ) -> Any:
+        action = super().decide(record, state, features, None if self.is_vector else mask, learning)
+        if self.has_full_batch():
+            self.improve()
+        return self.chosen(record.forager, action) if self.is_vector else action
 
     def learn(
         self, record: AgentRecord, state: int, features: np.ndarray, terminated: bool
     ) -> None:
         super().learn(record, state, features, terminated)
-        self.improve_if_full()
+        if self.has_full_batch():
+            self.improve()
+
+    def chosen(self, foragers: Any, numbers: np.ndarray) -> np.ndarray:
+        return (self.brain.drawn[foragers] if self.is_vector else numbers).copy()
 
     def changeable(self, params: Params) -> set[str]:
         return READ_AT_EACH_UPDATE
@@ -56,15 +84,16 @@ class PPOAdapter(BrainAdapter):
 
         return [edit]
 
-    def improve_if_full(self) -> None:
-        if self.brain.filled[0] < self.brain.wanted[0]:
-            return
+    def has_full_batch(self) -> bool:
+        return self.brain.is_full()  # type: ignore[no-any-return]
+
+    def improve(self) -> None:
         collector = self.in_python()
         experience = experience_of(collector, self.settings.sequence_length)
         pace = share_left(collector.scales.count, self.settings.half_pace_at)
         with inside_a_model():
             self.trainer.learn(experience, pace)
-        collector.actor.policy.load(self.trainer.weights())
+        collector.load(self.trainer.weights())
         collector.begin_batch()
 
 

@@ -1,5 +1,6 @@
 """Finds out whether a brain wants its observations as table rows or as vectors."""
 
+from collections.abc import Mapping
 from contextlib import suppress
 from numbers import Real
 from typing import Any
@@ -9,7 +10,7 @@ import numpy as np
 from forager_abm.core.contract import BrainSetup, Observation, Transition, needs_of
 from forager_abm.core.draws import stream
 from forager_abm.engine.making import instance_of
-from forager_abm.learning.observing import features_of, is_float
+from forager_abm.learning.observing import features_of, flattened, is_float, nesting_of
 
 KIND_OF = {"state": "state", "next_state": "state"}
 KIND_OF |= {"features": "features", "next_features": "features"}
@@ -45,7 +46,8 @@ def watched_input(brain: type, observation: Any, sizes: tuple[int, int, int], pa
     )
     features = np.zeros(1)
     with suppress(ValueError):
-        features = features_of(observation)
+        nesting = nesting_of(observation)
+        features = features_of(flattened(observation, nesting) if nesting else observation)
     states, actions, foragers = sizes
     # A fault in the brain is left for its first real call to report.
     with suppress(Exception, _Settled):
@@ -61,4 +63,4 @@ def watched_input(brain: type, observation: Any, sizes: tuple[int, int, int], pa
 def _looks_like_a_vector(observation: Any) -> bool:
     if isinstance(observation, tuple):
         return all(isinstance(one, Real) for one in observation) and any(map(is_float, observation))
-    return isinstance(observation, list | np.ndarray)
+    return isinstance(observation, list | np.ndarray | Mapping)

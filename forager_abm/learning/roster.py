@@ -30,6 +30,7 @@ class AgentRecord:
     reward: float = 0.0
     rewarded: bool = False  # whether `reward` has been called for that action, even with 0
     removed: bool = False  # before the learner was saved
+    is_kept_open: bool = False  # for a reward that may come after it is removed
 
 
 @dataclass(slots=True, eq=False)
@@ -49,7 +50,10 @@ class Population:
         if self.model is None:
             return [record for record in self.records.values() if record.removed]
         alive = self.model.agents
-        return [record for record in self.records.values() if record.agent not in alive]
+        if len(alive) < 4 * len(self.records):  # a set is quicker to ask, but takes time to make
+            alive = set(alive)
+        gone = [record for record in self.records.values() if record.agent not in alive]
+        return [record for record in gone if not record.is_kept_open]
 
 
 def key_of(agent: Any) -> Hashable:
@@ -58,6 +62,16 @@ def key_of(agent: Any) -> Hashable:
 
 def is_removed(agent: Any) -> bool:
     return isinstance(agent, Agent) and agent not in agent.model.agents
+
+
+def are_of_two_models(one: Any, other: Any) -> bool:
+    return isinstance(one, Agent) and isinstance(other, Agent) and one.model is not other.model
+
+
+def name_of(agent: Any) -> str:
+    if hasattr(agent, "unique_id"):
+        return f"{type(agent).__name__} {agent.unique_id}"
+    return f"agent {agent!r:.60}"
 
 
 class Roster:
@@ -90,13 +104,50 @@ class Roster:
         if record.population.model is None:
             return record
         self._note_decision(record.population)
-        return self.records.get(agent) or self._add(agent)  # even a removed agent gets an answer
+        return record if record.adapter else self.record_of(agent)  # even if it has just been ended
+
+    def before_decisions(self, population: Population) -> None:
+        """Do what the next decision in this model would, but count none."""
+        if population.model is not None:
+            self._note_decision(population)
+            population.unchecked -= 1
+
+    def about_to_act_together(self, agents: list[Any]) -> list[AgentRecord] | None:
+        """Their records, unless anything could come between their turns, or one has two."""
+        population = self.record_of(agents[0]).population
+        self.before_decisions(population)
+        records = list(map(self.find, agents))
+        new = [agent for agent, record in zip(agents, records, strict=True) if not record]
+        homes = {record.population for record in records if record}
+        homes.update(map(self._population_of, new))  # type: ignore[arg-type]
+        if homes != {population} or self._is_swelling(population, len(new)):
+            return None
+        if len(set(agents)) < len(agents):
+            return None
+        return [record or self._add(agent) for agent, record in zip(agents, records, strict=True)]
+
+    def record_of(self, agent: Any) -> AgentRecord:
+        """Even if it has not acted."""
+        return self.find(agent) or self._add(agent)
+
+    def claim_key(self, agent: Any) -> AgentRecord:
+        """Its record. A removed namesake ends now, or it would later take the brain with it."""
+        record = self.record_of(agent)
+        for other in self.namesakes(record):
+            if other is not record and (other.removed or is_removed(other.agent)):
+                self.end(other, True)
+                self.drop(other)
+        return record
+
+    def namesakes(self, record: AgentRecord) -> list[AgentRecord]:
+        """Those in any model who have its key, and so share a brain of their own. It is one."""
+        return [one.records[record.key] for one in self.populations if record.key in one.records]
 
     def _add(self, agent: Any) -> AgentRecord:
         population = self._population_of(agent) or self._add_model(agent.model)
         population.born += 1
-        if population.model is not None and 2 * population.born > len(population.records) + 1000:
-            self._end_removed_in(population)  # for a model that takes no steps
+        if self._is_swelling(population, 0):
+            self._end_removed_in(population)
         record = AgentRecord(key_of(agent), population, agent)
         self.records[agent] = population.records[record.key] = record
         return record
@@ -117,9 +168,9 @@ class Roster:
             if self._is_due(population):
                 self._end_removed_in(population)
 
-    def end_removed(self) -> None:
+    def end_removed(self, even_if_kept_open: bool = False) -> None:
         for population in self.populations[1:]:
-            self._end_removed_in(population)
+            self._end_removed_in(population, even_if_kept_open)
 
     def removed(self) -> list[AgentRecord]:
         """Whom `end_removed` would end. Asking changes nothing."""
@@ -128,11 +179,21 @@ class Roster:
     def everyone(self) -> list[AgentRecord]:
         return [record for population in self.populations for record in population.records.values()]
 
-    def was_left_behind(self, agent: Any) -> bool:
-        return (
-            isinstance(agent, Agent)
-            and agent.model in self.models_met
-            and not self._population_of(agent)
+    def refuse_reward(self, agent: Any) -> None:
+        """For an agent with no action under way. One of a model that was let go is not at fault."""
+        is_met = isinstance(agent, Agent) and agent.model in self.models_met
+        if is_met and not self._population_of(agent):
+            return
+        if is_removed(agent):
+            raise ValueError(
+                f"a reward too late: {name_of(agent)} was removed, and has no action left to earn "
+                "it. For a reward that comes in a later step, call learner.keep_open(agent) before "
+                "the agent is removed, and learner.done(agent) after its last reward"
+            )
+        raise ValueError(
+            f"a reward before any action: {name_of(agent)} has not acted, or not since it was done "
+            "or cut off. Call act first, or ask `if agent in learner`. If a reward may come late, "
+            "call done only after it"
         )
 
     @staticmethod
@@ -140,7 +201,15 @@ class Roster:
         """Where few of many agents act in a step, checking them all each time would be slow."""
         return 32 * population.unchecked >= len(population.records)
 
-    def _end_removed_in(self, population: Population) -> None:
+    @staticmethod
+    def _is_swelling(population: Population, more: int) -> bool:
+        """A model that takes no steps is checked after this many births."""
+        born = population.born + more
+        return population.model is not None and 2 * born > len(population.records) + 1000
+
+    def _end_removed_in(self, population: Population, even_if_kept_open: bool = False) -> None:
+        for record in population.records.values() if even_if_kept_open else ():
+            record.is_kept_open = False
         population.unchecked = population.born = 0
         for record in population.removed():
             self.end(record, True)
@@ -172,7 +241,7 @@ class Roster:
         self.models_met.add(model)
         for population in self.populations[1:]:
             if self.arrivals - population.arrivals >= MODELS_KEPT:
-                self._end_removed_in(population)
+                self._end_removed_in(population, even_if_kept_open=True)
                 for record in list(population.records.values()):
                     self.end(record, False)
                     self.drop(record)

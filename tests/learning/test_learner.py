@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 
 from examples.prisoners import Prison
 from forager_abm import GridModel, Learner, names
+from forager_abm.jit import calling
 from tests.helpers import OWN_BRAIN, ROOT, scripted
 
 TABLES = [
@@ -25,6 +26,11 @@ TABLES = [
 def plain(name):
     """The same brain as Python, which gives the same numbers and takes no compiling."""
     return type("Plain", (names.load(names.BRAINS[name]),), {})
+
+
+def as_python(patch):
+    """Spare a test the compiler, where others hold the two speeds together."""
+    patch.setattr(calling, "JIT_IS_OFF", True)
 
 
 def exact(**settings):
@@ -302,7 +308,7 @@ def acted(learner):
         (lambda: exact().act(0, np.array([0.1, 0.2])), "vector of floats.*use a network"),
         (lambda: Learner(OWN_BRAIN, 2).act(0, [1, 0.2]), "vector of floats"),
         (lambda: exact().act(0, (1, (np.nan,))), "holds NaN"),
-        (lambda: exact().act(0, {"x": 1}), "hashable, such as a tuple, not a dict"),
+        (lambda: exact().act(0, {"x", 1}), "hashable, such as a tuple, not a set"),
         (lambda: [one.act(0, (n / 7,)) for one in [exact()] for n in range(2000)], "hardly ever"),
         (lambda: exact().act([], 0), "hashable key, not a list"),
         (lambda: exact().act(0, 0, allowed=[]), "allowed is empty"),
