@@ -107,7 +107,8 @@ def _refuse_clashes(world: type, brains: tuple[type, ...], usual: set[str]) -> N
 def _refuse_parameters_in_the_body(world: type, names: set[str]) -> None:
     """A built-in world reads its parameters from the run, and not from a subclass's body."""
     for base in world.__mro__ if any(map(is_built_in, world.__mro__)) else ():
-        for name in () if is_built_in(base) else names & vars(base).keys():
+        values = {name for name, one in vars(base).items() if not callable(one)}
+        for name in () if is_built_in(base) else names & values:
             raise ValueError(
                 f'{base.__name__}\'s {name} is a parameter: write defaults = {{"{name}": ...}}'
             )
@@ -193,11 +194,13 @@ def _nearest_shipped(params: RunParams) -> Checkpoint | None:
     if not (usual := names.entry_for(params.world_class, names.USUAL_CHECKPOINTS)):
         return None
 
+    kinds = [getattr(brain, "trained_as", None) for brain in params.brain_classes]
+
     def distance(saved: Checkpoint) -> tuple[int, ...]:
         differs_in_being_alone = (_foragers_trained_with(saved) > 1) != (params.foragers > 1)
         new = params.new_to(_task_of(saved, params.world_class))
         return (
-            saved.brain not in params.brain,
+            saved.brain not in kinds,
             differs_in_being_alone,
             len(new),
             saved.name != usual,
