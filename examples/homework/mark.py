@@ -8,7 +8,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from forager_abm import solve, sweep
+from forager_abm import sweep
+from forager_abm.homework import earns_a_point
 from forager_abm.sweeps import FailedRunsError
 
 
@@ -19,8 +20,7 @@ def mark(file):
     except FailedRunsError as error:  # the other runs are marked all the same
         runs, failures = error.results, error.failures
     maps = sorted({*runs["map"], *failures["map"]})
-    best = {name: solve(map=name).episode_reward for name in maps}
-    perfect = runs[runs.test_reward >= runs["map"].map(best) - 1e-9]
+    perfect = runs.loc[list(map(earns_a_point, runs.test_reward, runs["map"], strict=True))]
     marks = pd.crosstab(perfect.brain, perfect["map"])
     marks = marks.reindex(index=sorted({*runs.brain, *failures.brain}), columns=maps, fill_value=0)
     reasons = failures.groupby("brain").error.first().reindex(marks.index, fill_value="")

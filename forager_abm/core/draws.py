@@ -8,6 +8,11 @@ def stream(seed: int, number: int) -> np.random.Generator:
     return np.random.Generator(np.random.PCG64(np.random.SeedSequence(seed, spawn_key=(number,))))
 
 
+def first_seed(seed: int) -> int:
+    """Of a sweep's replicates, which count up from it."""
+    return int(np.random.SeedSequence(seed).generate_state(1)[0]) // 4
+
+
 def below(count: int, rng: np.random.Generator) -> int:
     """One of 0 to count - 1, evenly. In Python it is several times quicker than `rng.integers`."""
     return int(rng.random() * count)

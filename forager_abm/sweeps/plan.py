@@ -6,8 +6,7 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import Self
 
-import numpy as np
-
+from forager_abm.core.draws import first_seed
 from forager_abm.sweeps.chunks import Chunk
 from forager_abm.sweeps.data_files import DataFiles
 from forager_abm.sweeps.designs import Design, FullGrid, Setting
@@ -58,7 +57,7 @@ class Plan:
         self.seeds_repeat, self.data_files = True, DataFiles(folder)
         if self.recipe.runs_users_code:
             self._note_data_files()
-        self.first_seed = int(np.random.SeedSequence(spec.seed).generate_state(1)[0]) // 4
+        self.first_seed = first_seed(spec.seed)
         for text, category in self.forecast.warnings:
             warnings.warn(text, category, stacklevel=1)
 

@@ -21,7 +21,7 @@ from forager_abm.params.composing import (
 )
 from forager_abm.params.runs import RunParams
 from forager_abm.ui import limits
-from forager_abm.ui.offered import brains_for, own_brains, worlds
+from forager_abm.ui.offered import brains_for, own_brains, own_checkpoints, worlds
 from forager_abm.ui.view import View, view_of
 from forager_abm.usercode.loading import find_brain
 from forager_abm.usercode.seeding import choose_seed
@@ -83,6 +83,7 @@ class Choices:
         """The trained networks that suit this world and brain, by name."""
         family = set(map(world_name, self.world_class.__mro__))
         found = {name: shipped(name) for name in SHIPPED if shipped(name).world in family}
+        found |= {name: one for name, one in own_checkpoints().items() if one.world in family}
         found |= self.own_agents
         brains = [brain] if brain else self.kind.brain_classes
         kinds = {getattr(one, "trained_as", None) for one in brains}
@@ -115,7 +116,7 @@ class Choices:
         """Nothing, to leave the choice among the shipped ones to the library."""
         if picked := self.values.get("agent"):
             return str(picked)
-        if (agents := self.agents()).keys() <= self.own_agents.keys():
+        if (agents := self.agents()).keys().isdisjoint(SHIPPED):
             return next(reversed(agents), "")
         unedited = {name: one for name, one in self.values.items() if name not in self.view.edits}
         return "" if unedited == self.values else replace(self, values=unedited).agent
@@ -180,8 +181,11 @@ def check_offers() -> None:
                 Choices(name).run()
 
 
-def from_link(query: str) -> Choices:
-    """Not yet checked, as the visitor's own agent may be needed for that."""
+def from_link(query: str, also: tuple[str, ...] = ()) -> Choices:
+    """Not yet checked, as the visitor's own agent may be needed for that.
+
+    `also` names worlds that are not on offer yet.
+    """
     if len(query) > MAX_LINK_LENGTH:
         raise ValueError("it is too long")
     pairs = parse_qsl(query.removeprefix("?"))
@@ -190,7 +194,7 @@ def from_link(query: str) -> Choices:
     if "brain" in given:  # a + that was typed into a link arrives as a space
         given["brain"] = given["brain"].replace(" ", "+")
     world = given.pop("world", next(iter(worlds())))
-    if world not in worlds():
+    if world not in (*worlds(), *also):
         raise ValueError(f"world must be one of {', '.join(worlds())}")
     seed = _seed(given.pop("seed")) if "seed" in given else fresh_seed()
     return Choices(world, seed, given, tuple(_change(one) for name, one in pairs if name == "was"))

@@ -117,6 +117,16 @@ class Status(TypedDict):
     pointer: Literal["", "hover", "draw"]
 
 
+class Draft(TypedDict):
+    """A file for the site's Code tab."""
+
+    title: str
+    role: Literal["brain", "world"]
+    file: str
+    name: str  # of the class to run
+    text: str
+
+
 class Parts(TypedDict, total=False):
     """The page. A reply holds the parts that have changed."""
 
@@ -132,11 +142,17 @@ class Parts(TypedDict, total=False):
     legend: list[Key]
     charts: list[Chart]
     console: list[str] | None
+    code: list[Draft] | None  # what the Code tab can edit, while it is open
 
 
 class Download(TypedDict):
     name: str
     base64: str
+
+
+class Fault(TypedDict):
+    file: str
+    line: int
 
 
 class Reply(TypedDict):
@@ -147,6 +163,7 @@ class Reply(TypedDict):
     play: NotRequired[bool]  # playing should begin
     again: NotRequired[float]  # work is under way: look again in so many seconds
     notice: NotRequired[str]
+    fault: NotRequired[Fault]  # where in a user's code the notice arose
     download: NotRequired[Download]
 
 

@@ -2,10 +2,12 @@
 
 import os
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
 from forager_abm import names
+from forager_abm.core.checkpoints import Checkpoint, read_checkpoint
 from forager_abm.core.contract import missing_from
 from forager_abm.usercode.loading import brain_names, find_world, load_brain
 
@@ -22,6 +24,18 @@ def worlds() -> dict[str, type]:
 @cache
 def own_brains() -> dict[str, type]:
     return _named_in("FORAGER_BRAINS", load_brain, names.BRAINS)
+
+
+@cache
+def own_checkpoints() -> dict[str, Checkpoint]:
+    """A teacher's, by their folders' names."""
+    folders = map(Path, filter(None, os.environ.get("FORAGER_CHECKPOINTS", "").split(",")))
+    return {one.name: replace(read_checkpoint(one), name=one.name) for one in folders}
+
+
+def offer(role: str, name: str, cls: type) -> None:
+    """Add a world or a brain, for every visitor of this process. A browser has only one."""
+    (worlds() if role == "world" else own_brains())[name] = cls
 
 
 def brains_for(world: type) -> list[str]:

@@ -20,6 +20,7 @@ from forager_abm.ui.view import view_of
 from forager_abm.ui.widgets import Feedback, Widget
 from forager_abm.ui.workspace import AppHost
 from forager_abm.ui.world_page import WorldPage
+from forager_abm.usercode.errors import place_of_fault
 
 KEPT_RUNS = 8  # for Back. An older one is replayed from its address
 MOVES = ("advance", "episode", "finish")
@@ -96,7 +97,7 @@ class Visit:
             outcome = widgets.use_widget(
                 self._offered(), request.get("name", ""), request.get("value")
             )
-            reply["play"] = page.should_play
+            reply["play"] = self.page.should_play
             reply["stop"] = self.page.view.is_yours
             return outcome
         elif what == "point":
@@ -219,6 +220,8 @@ def _reporting(reply: Reply, act: Callable[[], Feedback]) -> None:
     except ValueError as refusal:
         words = str(refusal).rstrip(".")
         reply.setdefault("notice", f"{words[:1].upper()}{words[1:]}.")
+        if place := place_of_fault(refusal):
+            reply.setdefault("fault", {"file": place[0], "line": place[1]})
         reply["stop"] = True
     except Exception as error:
         logging.getLogger(__name__).exception("a request failed")

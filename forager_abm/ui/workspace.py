@@ -31,6 +31,7 @@ class AppHost:
     """What the app asks of the place where it runs. This one needs no threads or processes."""
 
     can_train = False
+    panels: tuple[type, ...] = ()  # the tabs that only this host has
 
     def train(self, world: type, settings: dict[str, Any]) -> TrainingJob:
         """Start to train a network. Only a host that `can_train` is asked."""

@@ -23,7 +23,7 @@ class WorldPage(Workspace):
         super().__init__(host)
         self.in_notebook = in_notebook
         kinds = [kind for kind in view.panels(USUAL) if kind.in_notebook or not in_notebook]
-        self.all_panels: list[TabPanel] = [kind(self) for kind in kinds]
+        self.all_panels: list[TabPanel] = [kind(self) for kind in (*kinds, *host.panels)]
         self.open_tab()
 
     @property

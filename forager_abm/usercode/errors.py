@@ -18,6 +18,15 @@ def users_line(error: BaseException) -> traceback.FrameSummary | None:
     return next((frame for frame in frames if is_users_file(frame.filename)), None)
 
 
+def place_of_fault(error: BaseException) -> tuple[str, int] | None:
+    """The user's file and line that are behind an error, or behind its cause."""
+    cause = error.__cause__
+    if isinstance(cause, SyntaxError) and cause.filename and cause.lineno:
+        return cause.filename, cause.lineno
+    line = users_line(cause or error)
+    return (line.filename, line.lineno or 0) if line else None
+
+
 def describe_failure(error: BaseException) -> str:
     line = users_line(error)
     where = f" ({line.filename}, line {line.lineno})" if line else ""

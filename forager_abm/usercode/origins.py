@@ -8,7 +8,8 @@ from pathlib import Path
 
 PACKAGE = str(Path(__file__).parents[1]) + os.sep
 LOADED = "forager_user_"  # begins the module name of each file that a user has named
-_NOT_USERS = PACKAGE, sysconfig.get_path("stdlib") + os.sep, "<frozen"
+_STANDARD = sysconfig.get_path("stdlib"), str(Path(os.__file__).parent)  # the latter may be a zip
+_NOT_USERS = PACKAGE, *(folder + os.sep for folder in _STANDARD), "<frozen"
 
 
 def is_users_file(file: str) -> bool:

@@ -83,7 +83,9 @@ class Compare(TabPanel):
         return [
             [
                 widgets.button("Pin this run", self._pin),
-                widgets.button(f"Run {SEEDS} seeds", self._run_seeds),
+                widgets.button("Stop the seeds", self._stop_seeds)
+                if self._unfinished()
+                else widgets.button(f"Run {SEEDS} seeds", self._run_seeds),
                 widgets.button("Clear", self.pins.clear, disabled=not self.pins),
             ],
             [widgets.menu("Chart", title, session.view.columns(), chart)],
@@ -92,7 +94,7 @@ class Compare(TabPanel):
 
     def _advice(self) -> str:
         bands = [pin.band for pin in self.pins if pin.band]
-        if not all(band.is_done for band in bands):
+        if self._unfinished():
             return f"Run {sum(band.seeds_done for band in bands)} of {SEEDS * len(bands)}…"
         if self.session.stages[-1].episode == self.session.driver.params.episodes:
             return "The run had ended before your last change. Press Reset to run with it."
@@ -116,6 +118,13 @@ class Compare(TabPanel):
         for pin in self._here():
             pin.band = pin.band or Band(pin, self.session.view)
         return notice
+
+    def _unfinished(self) -> list[Pin]:
+        return [pin for pin in self.pins if pin.band and not pin.band.is_done]
+
+    def _stop_seeds(self) -> None:
+        for pin in self._unfinished():
+            pin.band = None
 
     def work(self, deadline: float) -> bool:
         if same := self._same():

@@ -5,6 +5,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from forager_abm.core.checkpoints import BRAIN_FILE, Checkpoint, load_checkpoint
+from forager_abm.names import WORLDS
 from forager_abm.ui import widgets
 from forager_abm.ui.choices import Choices
 from forager_abm.ui.messages import Chart
@@ -14,6 +15,10 @@ from forager_abm.ui.workspace import TrainingJob
 
 MOST_BYTES = 2_000_000
 FROM_NOTHING = "It starts from nothing. Meanwhile you can go on using the page."
+ON_A_DESKTOP = (
+    "Training needs torch, which a browser lacks. On a desktop, run: forager train {world} "
+    "--out my-agent. Then upload my-agent/brain.safetensors."
+)
 
 
 class NewAgent(TabPanel):
@@ -48,7 +53,9 @@ class NewAgent(TabPanel):
             widgets.button("Cancel", self.close, disabled=not is_training),
         ]
         name = newest.name if newest else self.page.next_agent_name()
-        news = self.news or (FROM_NOTHING if can_train else "Agents cannot be trained here.")
+        world = self.session.choices.world
+        world = world if world in WORLDS else "FILE.py:Class"
+        news = self.news or (FROM_NOTHING if can_train else ON_A_DESKTOP.format(world=world))
         return [
             [*training * can_train, widgets.upload("Upload agent", MOST_BYTES, self._upload)],
             [

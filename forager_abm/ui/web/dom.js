@@ -56,7 +56,12 @@ export function sleep(seconds) {
 /** @param {import("./messages.js").Download} file */
 export function download({ name, base64 }) {
   const bytes = Uint8Array.from(atob(base64), (letter) => letter.charCodeAt(0));
-  const href = URL.createObjectURL(new Blob([bytes]));
+  save(name, new Blob([bytes]));
+}
+
+/** @param {string} name @param {Blob} content */
+export function save(name, content) {
+  const href = URL.createObjectURL(content);
   element("a", { href, download: name }).click();
   setTimeout(() => URL.revokeObjectURL(href), 10_000);
 }

@@ -105,6 +105,14 @@ export interface Status {
   pointer: "" | "hover" | "draw";
 }
 
+export interface Draft {
+  title: string;
+  role: "brain" | "world";
+  file: string;
+  name: string;
+  text: string;
+}
+
 export interface Parts {
   heading?: Heading;
   status?: Status;
@@ -118,11 +126,17 @@ export interface Parts {
   legend?: Key[];
   charts?: Chart[];
   console?: string[] | null;
+  code?: Draft[] | null;
 }
 
 export interface Download {
   name: string;
   base64: string;
+}
+
+export interface Fault {
+  file: string;
+  line: number;
 }
 
 export interface Reply {
@@ -133,6 +147,7 @@ export interface Reply {
   play?: boolean;
   again?: number;
   notice?: string;
+  fault?: Fault;
   download?: Download;
 }
 
