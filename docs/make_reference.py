@@ -21,7 +21,7 @@ from forager_abm.worlds.maps import BUILT_IN
 from forager_abm.worlds.patches.params import PatchTask
 
 PAGE = Path(__file__).with_name("reference.md")
-COMMANDS = ("app", "run grid", "solve", "train patches", "analyze", "sweep", "plot", "fit")
+COMMANDS = ("app", "site", "run grid", "solve", "train patches", "analyze", "sweep", "plot", "fit")
 SIGNS = {"ge": "≥", "gt": ">", "le": "≤"}
 
 

@@ -20,3 +20,5 @@ def test_the_wheel_holds_every_file_of_the_package(tmp_path):
         file for file in (ROOT / "forager_abm").rglob("*.*") if "__pycache__" not in file.parts
     )
     assert {file.relative_to(ROOT).as_posix() for file in files} <= packed
+    course = ["README.md", "docs/lessons/q-learning.md", "examples/homework/marking.toml"]
+    assert {f"forager_abm/site/course/{name}" for name in course} <= packed

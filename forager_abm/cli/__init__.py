@@ -7,7 +7,7 @@ import warnings
 from cyclopts import App, Parameter
 
 from forager_abm import names
-from forager_abm.cli import fitting, running, serving, studying, training
+from forager_abm.cli import fitting, publishing, running, serving, studying, training
 from forager_abm.cli.flags import OPTIONS, Tokens, dispatch, flags_for, given
 
 app = App(
@@ -17,6 +17,7 @@ app = App(
     result_action="return_value",
 )
 app.command(serving.app)
+app.command(publishing.site)
 for command in (running.run, running.solve, training.train):
     app.command(command, help_flags=(), version_flags=())  # their flags depend on the world
 
