@@ -46,12 +46,16 @@ TO_THE_END = """async () => {
         await new Promise(requestAnimationFrame);
     return performance.now() - began;
 }"""
-# It counts the screen's frames in which the world's canvas showed a new step.
+# At 60 steps a second: the screen's frames in which the world is drawn, and has a new step.
 FRAME_RATE = """async (milliseconds) => {
     const { Picture } = await import(new URL('web/picture.js', location.href));
-    const { setFrame } = Picture.prototype;
-    let isNew = false, frames = 0;
+    const { setFrame, draw } = Picture.prototype;
+    let isNew = false, drawn = 0, steps = 0;
     Picture.prototype.setFrame = function (frame) { isNew = true; setFrame.call(this, frame) };
+    Picture.prototype.draw = function (ms) {
+        [drawn, steps, isNew] = [drawn + this.stale, steps + isNew, false];
+        draw.call(this, ms);
+    };
     const speed = document.querySelector('[data-is=speed]');
     const rate = () => parseFloat(speed.previousElementSibling.textContent.replace(/[^0-9.]/g, ''));
     for (let notch = 0; notch === 0 || rate() < 60; notch++) {
@@ -61,14 +65,12 @@ FRAME_RATE = """async (milliseconds) => {
     document.querySelector('[data-is=play]').click();
     await new Promise((resolve) => setTimeout(resolve, 1000));
     const began = performance.now();
-    while (performance.now() < began + milliseconds) {
-        await new Promise(requestAnimationFrame);
-        [frames, isNew] = [frames + isNew, false];
-    }
-    const seconds = (performance.now() - began) / 1000;
+    drawn = steps = 0;
+    await new Promise((resolve) => setTimeout(resolve, milliseconds));
+    const rates = [drawn, steps].map((count) => (1000 * count) / (performance.now() - began));
     document.querySelector('[data-is=pause]').click();
-    Picture.prototype.setFrame = setFrame;
-    return frames / seconds;
+    Object.assign(Picture.prototype, { setFrame, draw });
+    return rates;
 }"""
 
 
@@ -138,7 +140,8 @@ def measure(browser: Browser, host: str) -> None:
         for world in names.WORLDS:
             page.get_by_role("button", name=world.capitalize(), exact=True).click()
             page.wait_for_url(f"**/?world={world}*")
-            print(f"{world}: {page.evaluate(FRAME_RATE, PLAY_MS):.0f} frames a second")
+            drawn, steps = page.evaluate(FRAME_RATE, PLAY_MS)
+            print(f"{world}: {drawn:.0f} frames a second, {steps:.0f} of them with a new step")
 
 
 def main() -> None:

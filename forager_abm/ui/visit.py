@@ -81,7 +81,7 @@ class Visit:
         return reply
 
     def _carry_out(self, request: Request, reply: Reply) -> Feedback:
-        what, deadline = request["do"], time.perf_counter() + SLICE_SECONDS
+        what, deadline = request["do"], time.perf_counter() + self.host.playing_seconds
         self.gestures += what not in (*MOVES, "look") and not (
             what == "point" and not request.get("lifted")
         )

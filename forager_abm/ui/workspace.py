@@ -7,6 +7,7 @@ from typing import Any
 from forager_abm.core.checkpoints import Checkpoint
 from forager_abm.engine.run import Run
 from forager_abm.ui.choices import YOUR_AGENT, Choices
+from forager_abm.ui.driving import SLICE_SECONDS
 from forager_abm.ui.session import Session
 
 KEPT_AGENTS = 8
@@ -31,6 +32,7 @@ class AppHost:
     """What the app asks of the place where it runs. This one needs no threads or processes."""
 
     can_train = False
+    playing_seconds = SLICE_SECONDS  # the most that one request moves a run on for
     panels: tuple[type, ...] = ()  # the tabs that only this host has
 
     def train(self, world: type, settings: dict[str, Any]) -> TrainingJob:

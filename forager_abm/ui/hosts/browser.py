@@ -28,6 +28,7 @@ _REQUEST, _DRAFT = pydantic.TypeAdapter(Request), pydantic.TypeAdapter(Draft)
 
 class BrowserHost(AppHost):
     panels = (Code,)
+    playing_seconds = 0.15  # nobody else is waiting
 
 
 class BrowserVisit(Visit):

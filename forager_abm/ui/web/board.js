@@ -120,7 +120,10 @@ export class Board {
     clearTimeout(this.lookTimer);
     if (reply.again !== undefined) {
       // If a request is under way, its reply will say again when to look.
-      const look = () => this.line.idle && this.line.ask({ do: "look" });
+      const look = () => {
+        if (!document.hidden) transport.tick(performance.now()); // playing goes first
+        if (this.line.idle) this.line.ask({ do: "look" });
+      };
       this.lookTimer = setTimeout(look, reply.again * 1000);
     }
     this.animate();
