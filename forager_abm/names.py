@@ -25,6 +25,7 @@ PAGES = {
     "patches": "ui.worlds.patches:PatchView",
     "arena": "ui.worlds.arena:ArenaView",
     "commons": "ui.worlds.commons:CommonsView",
+    "levels": "ui.worlds.levels:LevelsView",
 }
 DEFAULT_WORLD, DEFAULT_WORLD_TO_TRAIN = "grid", "patches"
 

@@ -49,6 +49,7 @@ class View:
     own_settings: ClassVar[dict[str, str | None]] = {}  # and the parameter each moves in mid-run
     edits: tuple[str, ...] = ()  # the settings that never bring another agent
     game: ClassVar[dict[str, Any]] = {}  # parameters for Your turn
+    has_team_mates = False  # or else the others in Your turn move at random
     ends_on_last_move = True  # or else ready for a test
 
     def __init__(self, driver: Driver, options: dict[Any, Any], is_yours: bool = False) -> None:
@@ -116,8 +117,7 @@ class View:
 
     def training(self) -> dict[str, Any]:
         """The keywords with which the page calls `train`."""
-        training = training_for(self.driver.params)
-        return training.plain() | {"brain": training.brain}
+        return training_for(self.driver.params).keywords()
 
     def training_chart(self, log: list[dict[str, float]]) -> Chart:
         x, y = [row["steps"] / 1000 for row in log], [row["episode_reward"] for row in log]

@@ -13,9 +13,11 @@ from forager_abm.core.picture import Text
 from forager_abm.engine.making import make_environment
 from forager_abm.params.composing import run_params
 from forager_abm.training.params import training_class
+from forager_abm.ui.worlds.levels import FOG
 from forager_abm.worlds.levels.rules import EAST, LOAD, NORTH, WAIT, WEST
 from tests.helpers import stepped, trained
 from tests.jit.test_two_speeds import assert_one_run
+from tests.ui.app_client import Client
 
 
 def field(seed=0, **parameters):
@@ -180,3 +182,34 @@ def test_the_shipped_networks_clear_the_field_and_that_is_the_teams_return(task)
 def test_the_two_speeds_give_the_same_bits(seed, size, sight, sharing):
     parameters = {"size": size, "sight": sight, "sharing": sharing, "rng": seed}
     assert_one_run(LevelsModel, parameters | {"episodes": 2, "max_steps_per_episode": 9}, [(5, 1)])
+
+
+def test_the_page_offers_the_tasks_and_a_changed_setting_leaves_the_task():
+    client = Client("world=levels&seed=0&size=12").use("Task", "8x8-2p-2f-2s-c")
+    shown = {name: one.get("value") for name, one in client.controls.items()}
+    assert (shown["Size"], shown["Foragers"], shown["Sight"]) == (8, 2, "2")
+    shown = Client(client.use("Size", 9).link).controls
+    assert (shown["Task"]["value"], shown["Sight"]["value"]) == ("as set below", "2")
+    assert (shown["Size"]["value"], shown["Foragers"]["value"]) == (9, 2)
+
+
+def test_in_your_turn_a_trained_team_mate_comes_to_an_item():
+    client = Client("world=levels&seed=0&task=8x8-2p-2f-c").use("Your turn")
+    assert "The others use the network two-together." in client.text
+    levels = [mark["text"] for mark in client.frame["marks"] if mark["kind"] == "text"]
+    assert len(levels) == 4 and int(levels[0]) + int(levels[1]) == int(levels[2]) == int(levels[3])
+    for _ in range(20):
+        client.use("w: wait")
+    marks = client.frame["marks"]
+    _, mate = (np.array(one["points"][0]) for one in marks if one["kind"] == "circle")
+    items = [np.mean(one["points"], 0) for one in marks if one["kind"] == "rectangle"]
+    assert min(np.abs(item - mate).sum() for item in items) < 2.1
+
+
+def test_in_your_turn_fog_covers_what_is_out_of_sight():
+    marks = Client("world=levels&seed=0&task=10x10-3p-3f-2s").use("Your turn").frame["marks"]
+    you = next(one["points"][0] for one in marks if one["kind"] == "circle")
+    cells = np.indices((10, 10)).reshape(2, -1).T + 0.5
+    fog = [one["points"] for one in marks if one.get("colour") == FOG]
+    is_covered = np.any([((cells > low) & (cells < high)).all(1) for low, high in fog], 0)
+    assert is_covered.tolist() == (np.abs(cells - you).max(1) > 2).tolist()

@@ -70,20 +70,29 @@ class YourTurn(TabPanel):
         self._rival: tuple[object, Measurement | None] = None, None
 
     def _params(self, brain: Any, /, **given: Any) -> RunParams:
-        """A game, with this brain for forager 0. Any others move at random."""
+        """A game, with this brain for forager 0. Others are team-mates, or move at random."""
         params, view = self.session.driver.params, self.session.view
         usual_company = type(params).model_fields["foragers"].default
         task = params.world_values() | {"foragers": usual_company} | view.game
         brains = [brain, *["random"] * (task["foragers"] - 1)]
+        if view.has_team_mates:
+            task["foragers"] = params.foragers
+            given |= {"checkpoint": params.checkpoint} if params.foragers > 1 else {}
+            brains = [brain, *[self._team_mate()] * (params.foragers - 1)]
         return run_params(params.world_class, **given | task | {"brain": brains, "episodes": 1})
+
+    def _team_mate(self) -> Any:
+        """A trained network, if one is running. A brain that learns would start from nothing."""
+        params = self.session.driver.params
+        return params.checkpoint.brain if params.checkpoint else "random"
 
     @property
     def game(self) -> Game:
         """A game lasts until the task changes, or the visitor asks for another."""
         session = self.session
-        task = " ".join(
-            map(str, (session.driver.params.world_values() | session.view.game).values())
-        )
+        params = session.driver.params
+        company = (params.foragers, params.checkpoint) * session.view.has_team_mates
+        task = " ".join(map(str, (*(params.world_values() | session.view.game).values(), *company)))
         if not self._game or self._game.task != task:
             scores = self.scores.setdefault(task, Scores())
             run = new_game(self._params(Keyboard), session.driver.run.seed + scores.begun)
@@ -121,7 +130,10 @@ class YourTurn(TabPanel):
         has_steps = bool(self.scores[game.task].steps)
         download = [widgets.button("Download my steps", self._download, style="quiet")] * has_steps
         if not game.is_over:
-            company = " The others move at random." * (game.view.driver.params.foragers > 1)
+            params = game.view.driver.params
+            network = params.checkpoint
+            others = f"use the network {network}" if network else "move at random"
+            company = f" The others {others}." * (params.foragers > 1)
             score = widgets.text(f"Your score: {number(game.score)}", "strong")
             return [
                 pad,

@@ -8,6 +8,10 @@ from pydantic import BeforeValidator, Field
 from forager_abm.params.declaring import Control, Steps, Tidied, declare
 from forager_abm.params.tasks import Task, episode_length
 
+BENCHMARK = (  # the tasks of Papoudakis and others (2021)
+    *("8x8-2p-2f-c", "8x8-2p-2f-2s-c", "10x10-3p-3f", "10x10-3p-3f-2s"),
+    *("15x15-3p-5f", "15x15-4p-3f", "15x15-4p-5f"),
+)
 TASK_NAME = re.compile(r"(\d+)x\1-(\d+)p-(\d+)f(?:-(\d+)s)?(-c)?")
 
 
@@ -35,7 +39,7 @@ Sight = Annotated[
     int | None,
     Field(ge=0, le=100, description="Cells that a forager sees in each direction. Unset, all."),
     BeforeValidator(_all_as_none),
-    Control("Sight", "World", (0, 20, 1), live=False),
+    Control("Sight", "World", live=False),
 ]
 View = Annotated[
     Literal["relative", "reference"],
