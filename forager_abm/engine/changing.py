@@ -22,7 +22,7 @@ from forager_abm.engine.run import Run, guarded
 from forager_abm.engine.team import distinct
 from forager_abm.jit import is_compiled
 from forager_abm.params.runs import RunParams
-from forager_abm.usercode.copying import Snapshot
+from forager_abm.usercode.copying import Snapshot, is_unchanging
 from forager_abm.usercode.guard import Guard
 
 type Edit = Callable[[], None]
@@ -88,7 +88,10 @@ def _edits(run: Run, params: RunParams, changed: set[str], touched: set[str]) ->
         )
     ]
     classes = dict.fromkeys(map(type, things))
-    (old, read), (new, _) = (_spares(run, one, classes) for one in (run.params, params))
+    old, read, old_data = _spares(run, run.params, classes)
+    new, _, new_data = _spares(run, params, classes)
+    if not all(map(_same, old_data, new_data, strict=False)) or len(old_data) != len(new_data):
+        raise _cannot(changed, ", as __init__ keeps it in a class or a global, and not in self")
     worlds = [spares.get(params.world_class, run.world) for spares in (old, new)]
     for name in ("states", "actions"):
         if getattr(worlds[0], name, None) != getattr(worlds[1], name, None):
@@ -126,10 +129,14 @@ def _holds_an_open_file(thing: Any, others: Iterable[Any]) -> bool:
 
 def _spares(
     run: Run, params: RunParams, classes: dict[type, None]
-) -> tuple[dict[type, Any], dict[type, set[str]]]:
-    """An instance of each class, as a run would begin with it, and the parameters that it read."""
+) -> tuple[dict[type, Any], dict[type, set[str]], list[Any]]:
+    """An instance of each class, as a run would begin with it, and the parameters that it read.
+
+    Last come the values that this left in the code's globals and classes.
+    """
     read, made, env = {cls: set[str]() for cls in classes}, {}, run.env
-    with Guard(params.world_class, params.brain_classes, run.seed):
+    guard = Guard(params.world_class, params.brain_classes, run.seed)
+    with guard:
         if (world := params.world_class) in classes:
             settings = WatchedSettings(params, read[world])
             env = make_environment(params, stream(run.seed, 0), params.foragers, settings)
@@ -139,7 +146,14 @@ def _spares(
                 settings, rng = WatchedSettings(params, read[cls]), stream(run.seed, number)
                 setup = BrainSetup(*run.env.sizes, rng, settings, env.world)
                 made[cls] = instance_of(cls, setup)
-    return made, read
+    own = guard.state.own.values() if guard.state else ()
+    return made, read, [one for data in own for one in data.values() if _is_plain_data(one)]
+
+
+def _is_plain_data(value: Any) -> bool:
+    if isinstance(value, list | tuple | dict):
+        return all(map(_is_plain_data, value.values() if isinstance(value, dict) else value))
+    return is_unchanging(value) or isinstance(value, np.ndarray | np.generic)
 
 
 def follow_change(
@@ -152,8 +166,10 @@ def follow_change(
     worlds: list[Any],
 ) -> Iterator[Edit]:
     kept = getattr(living, "kept_in_a_change", ())
-    for name, was in getattr(old, "__dict__", {}).items():
-        now, has = vars(new).get(name), vars(living).get(name)
+    before, after, present = map(_attributes, (old, new, living))
+    for name in before | after:
+        was, has = before.get(name), present.get(name)
+        now: Any = after.get(name)
         if name in kept or isinstance(was, SHARED) or any(was is world for world in worlds):
             continue
         if is_compiled(type(was)):
@@ -171,6 +187,13 @@ def follow_change(
         yield partial(living.retune, new, touched)
 
 
+def _attributes(thing: Any) -> dict[str, Any]:
+    """Those in `__slots__` too."""
+    state: Any = object.__getstate__(thing)
+    parts = state if isinstance(state, tuple) else [state]
+    return {name: value for part in parts if part for name, value in part.items()}
+
+
 def _is_own_array(value: Any) -> bool:
     return isinstance(value, np.ndarray) and value.flags.writeable
 
@@ -180,10 +203,7 @@ def _same(one: Any, other: Any) -> bool:
         return bool(np.array_equal(one, other))
     if callable(one) and hasattr(one, "__closure__"):
         cells = [[cell.cell_contents for cell in each.__closure__ or ()] for each in (one, other)]
-        values = [
-            [value for value in each if isinstance(value, int | float | str)] for each in cells
-        ]
-        return values[0] == values[1]
+        return _same(*(list(filter(_is_plain_data, each)) for each in cells))
     with suppress(*CANNOT_COMPARE):
         if one == other:
             return True

@@ -115,6 +115,9 @@ class _Lazy:
     def _replace(self, **changes: Any) -> Any:
         return self.filled()._replace(**changes)
 
+    def __repr__(self) -> str:
+        return repr(self.filled())
+
     def __reduce__(self) -> Any:
         return self.plain, tuple(self.filled())
 

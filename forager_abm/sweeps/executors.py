@@ -86,6 +86,8 @@ def chunk_results(
                 if result.leak and not recipe.in_new_processes:
                     _say(f"each run gets a new process, since in {recipe.title} {result.leak}")
                     recipe.in_new_processes = True
+                    os.environ.clear()  # which those processes inherit
+                    os.environ.update(plan.environment)
                     break
                 if result.leak and plan.seeds_repeat:
                     _say(f"seeds do not repeat {recipe.title}, but its rows are valid samples")

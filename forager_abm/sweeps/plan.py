@@ -1,6 +1,7 @@
 """A sweep that has been checked as a whole, and can be cut into chunks of runs."""
 
 import copy
+import os
 import warnings
 from pathlib import Path
 from pkgutil import resolve_name
@@ -33,6 +34,7 @@ class Plan:
     """Run number n is replicate `n % replicates` of setting `n // replicates`."""
 
     def __init__(self, given: Spec, folder: Path) -> None:
+        self.environment = dict(os.environ)  # before any of the user's code could change it
         subject = "world" if given.model is None else "model"
         spec = with_hand_ins(given, folder)
         in_subprocess = spec is not given or spec.timeout is not None

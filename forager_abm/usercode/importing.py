@@ -9,7 +9,7 @@ import builtins
 import os
 import sys
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from functools import lru_cache
 from hashlib import sha256
 from importlib.util import module_from_spec, resolve_name, spec_from_file_location
@@ -18,7 +18,7 @@ from types import ModuleType
 from typing import Any, NamedTuple, Self
 
 from forager_abm.files import read_text
-from forager_abm.usercode.opened_files import opened_files
+from forager_abm.usercode.opened_files import Opened, opened_files
 from forager_abm.usercode.origins import LOADED, is_users_module
 from forager_abm.usercode.seeding import GlobalGenerators
 
@@ -152,6 +152,24 @@ def _stamp(path: str) -> tuple[int, int] | None:
     return None
 
 
+@contextmanager
+def _on_the_path(folder: Path, opened: Opened) -> Iterator[None]:
+    """For `importlib.import_module`. What that finds here counts as data that the file has read."""
+    before = set(sys.modules)
+    sys.path.append(str(folder))
+    caches, sys.dont_write_bytecode = sys.dont_write_bytecode, True  # which miss a quick edit
+    try:
+        yield
+    finally:
+        sys.path.remove(str(folder))
+        sys.dont_write_bytecode = caches
+        for name in filter(is_users_module, sys.modules.keys() - before):
+            file = _file_of(sys.modules[name])
+            if file and file.is_relative_to(folder) and not name.startswith(LOADED):
+                opened[str(file)] = True
+                del sys.modules[name]
+
+
 class Imports:
     """A program's modules, which are its attributes. One that a run imports is that run's own."""
 
@@ -162,7 +180,11 @@ class Imports:
         self._prefix = LOADED + sha256(repr(program.sources).encode()).hexdigest()[:12]
         self._builtins = vars(builtins) | {"__import__": self._import}
         vars(self).update({f"module {name}": module for name, module in program.borrowed})
-        with GlobalGenerators(0), opened_files() as opened:  # so its draws are always the same
+        with (
+            GlobalGenerators(0),  # so that its draws are always the same
+            opened_files() as opened,
+            _on_the_path(Path(program.sources[0].path).parent, opened),
+        ):
             self.main = self.module(program.sources[0].module)
         self.data = {path: _stamp(path) for path, is_read in opened.items() if is_read}
 

@@ -57,9 +57,13 @@ PLACES = {
     ),
     "generator": ("g = (n * n for n in range(10**6))", "next(g)"),
     "cycle": ("turns = itertools.cycle([1, 2, 3, 4, 5])", "next(turns)"),
+    "environment": (
+        "import os",
+        "os.environ.update(TALLY=os.environ.get('TALLY', '') + 'a') or len(os.environ['TALLY'])",
+    ),
     "library": ("", "setattr(np, 'tally', getattr(np, 'tally', 0) + 1) or np.tally"),
 }
-NEED_NEW_PROCESSES = {"generator", "cycle", "library"}
+NEED_NEW_PROCESSES = {"generator", "cycle", "library", "environment"}
 MODEL = """import collections, functools, itertools, random
 import mesa
 import numpy as np
@@ -141,7 +145,7 @@ def test_every_row_equals_that_run_made_alone(tmp_path_factory, alone, places):
     assert_each_as_alone(swept(write_model(folder, places), workers=1), folder, alone)
 
 
-@pytest.mark.parametrize("places", [["generator", "cycle", "list"], ["library", "default"]])
+@pytest.mark.parametrize("places", [["generator", "cycle", "list"], ["library", "environment"]])
 def test_state_that_cannot_be_reset_gets_new_processes(tmp_path, alone, monkeypatch, places):
     monkeypatch.setattr(np, "tally", 0, raising=False)  # so that it is taken away afterwards
     with pytest.warns(match="each run gets a new process"):

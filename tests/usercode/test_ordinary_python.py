@@ -43,6 +43,7 @@ BRAIN = "{}\nclass B:\n    def act(self, observation):\n        {}\n"
     ("top", "body"),
     [
         ("import rules", "return rules.WAY"),
+        ("import importlib\nrules = importlib.import_module('rules')", "return rules.WAY"),
         ("from lib.deep import WAY", "return WAY"),
         ("import lib.deep", "return lib.deep.WAY"),
         ("", "from rules import WAY; return WAY"),
@@ -310,6 +311,52 @@ def test_a_parameter_that_a_brain_never_read_is_pointed_out_once_that_is_certain
     assert not recwarn
     trained(model)
     assert [str(one.message).split()[0] for one in recwarn] == ["planning_steps"]
+
+
+class Slotted:
+    __slots__ = ("way",)
+
+    def __init__(self, setup, ways=(0,)):
+        self.way = ways[0]
+
+    def act(self, observation):
+        return self.way
+
+
+class Enclosing:
+    def __init__(self, setup, ways=(0,)):
+        self.choose = lambda: ways[0]
+
+    def act(self, observation):
+        return self.choose()
+
+
+class Conditional:
+    def __init__(self, setup, ways=(0,)):
+        if ways[0]:
+            self.way = ways[0]
+
+    def act(self, observation):
+        return getattr(self, "way", 0)
+
+
+@pytest.mark.parametrize("brain", [Slotted, Enclosing, Conditional])
+def test_a_change_takes_effect_wherever_an_instance_keeps_it(brain):
+    model = stepped(GridModel(brain=brain), 1)
+    model.set_parameters(ways=(2,))
+    assert first(stepped(model, 1)).transition.action == 2
+
+
+def test_a_change_that_init_keeps_in_its_class_is_refused():
+    class Sharing(Tallying):
+        def __init__(self, setup, turn=1):
+            Sharing.way = turn
+
+    model = stepped(GridModel(brain=Sharing), 1)
+    model.set_parameters(step_reward=-2)
+    with pytest.raises(ValueError, match=r"turn cannot change.*in a class or a global"):
+        model.set_parameters(turn=2)
+    assert first(stepped(model, 1)).transition.action == 1
 
 
 class Diarist(Corridor):
