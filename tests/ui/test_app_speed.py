@@ -37,11 +37,14 @@ with without_compiling():  # so a click that needs the compiler fails
             assert not client.visit.page.session.driver.run.has_run_compiled
 
     BackgroundCompiler.order = order
-    client = Client("seed=0&brain=sarsa-lambda", Visit(host)).ask("advance", cycles=500)
-    run = client.visit.page.session.driver.run
+    client = Client("seed=0&brain=sarsa-lambda&foragers=2", Visit(host))
+    run = client.ask("advance", cycles=500).visit.page.session.driver.run
     assert not run.has_run_compiled
     wait_until(lambda: host.compiles(run), 300)
     assert client.until_stopped("finish").monitors["Episode"] == "500" and run.has_run_compiled
+
+    client = Client(f"{client.link}&shared_brain=1", Visit(host))  # which needs other machine code
+    assert not client.ask("advance", cycles=500).notice
 """
 
 

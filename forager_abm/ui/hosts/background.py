@@ -17,7 +17,8 @@ import psutil
 from forager_abm import names
 from forager_abm.core.checkpoints import load_checkpoint
 from forager_abm.engine.optimality import TableCheck
-from forager_abm.jit.packing import class_digest
+from forager_abm.engine.run import Run
+from forager_abm.jit.packing import Packed, class_digest
 from forager_abm.params.runs import RunParams
 from forager_abm.ui.workspace import TrainingJob
 
@@ -43,30 +44,31 @@ class BackgroundCompiler:
     """Fills the cache of machine code, one kind of run at a time, and the latest first."""
 
     def __init__(self) -> None:
-        self._is_done: dict[object, bool] = {}
-        self._orders: LifoQueue[RunParams] = LifoQueue()
+        self._is_done: dict[str, bool] = {}
+        self._orders: LifoQueue[tuple[str, RunParams]] = LifoQueue()
         threading.Thread(target=self._work, daemon=True).start()
 
-    def order(self, params: RunParams) -> None:
-        if _kind_of(params) not in self._is_done:
-            self._is_done[_kind_of(params)] = False
-            self._orders.put(params)
+    def order(self, run: Run) -> None:
+        if (kind := _kind_of(run)) not in self._is_done:
+            self._is_done[kind] = False
+            self._orders.put((kind, run.params))
 
-    def has_done(self, params: RunParams) -> bool:
-        return self._is_done.get(_kind_of(params), False)
+    def has_done(self, run: Run) -> bool:
+        return self._is_done.get(_kind_of(run), False)
 
     def _work(self) -> None:
-        while params := self._orders.get():
+        for kind, params in iter(self._orders.get, None):
             with suppress(OSError), TemporaryDirectory() as folder:  # then the server compiles
                 file = Path(folder, "run.pickle")
                 file.write_bytes(pickle.dumps((params.world_class, params.given())))
                 with start("compile_run", file=str(file)) as child:
                     child.wait()
-            self._is_done[_kind_of(params)] = True
+            self._is_done[kind] = True
 
 
-def _kind_of(params: RunParams) -> object:
-    return params.world_class, params.brain_classes, params.foragers
+def _kind_of(run: Run) -> str:
+    """Runs of one kind share their machine code."""
+    return Packed(run.cycle).layout.name
 
 
 class TrainingProcess(TrainingJob):

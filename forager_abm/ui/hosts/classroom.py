@@ -39,9 +39,9 @@ class Classroom(AppHost):
         """Python plays until the machine code is there, so that no click waits for it."""
         if not run.can_compile:
             return False
-        if self._compiler.has_done(run.params) or run.has_machine_code():
+        if self._compiler.has_done(run) or run.has_machine_code():
             return True
-        self._compiler.order(run.params)
+        self._compiler.order(run)
         return False
 
     def public_name(self) -> str:
