@@ -64,7 +64,7 @@ export class Board {
     const { transport, picture } = this;
     try {
       let before = performance.now();
-      for (let isMoving = true; isMoving && !this.line.closed; ) {
+      for (let isMoving = true; isMoving && !this.line.closed;) {
         const now = await new Promise((resolve) => requestAnimationFrame(resolve));
         transport.tick(now);
         picture.draw(Math.max(0, now - before));
