@@ -154,6 +154,12 @@ class Choices:
             values = {key: one for key, one in values.items() if key not in gone}
         return replace(self, values=values).checked()
 
+    def renewed(self) -> Self:
+        """For the classes that are on offer now, without the settings that they no longer have."""
+        known = {*limits.settable(replace(self).kind), *self.view.own_settings, "brain", "agent"}
+        values = {name: one for name, one in self.values.items() if name in known}
+        return replace(self, values=values).checked()
+
     def checked(self) -> Self:
         """With each value as its parameter holds it."""
         values = {name: self.value(name) for name in self.values}

@@ -9,7 +9,8 @@ from pathlib import Path
 from forager_abm import names
 from forager_abm.core.checkpoints import Checkpoint, read_checkpoint
 from forager_abm.core.contract import missing_from
-from forager_abm.usercode.loading import brain_names, find_world, load_brain
+from forager_abm.ui.edits import NamedClass, origin_of, version_of
+from forager_abm.usercode.loading import brain_names, find_world, load_brain, names_a_file
 
 
 @cache
@@ -38,6 +39,18 @@ def offer(role: str, name: str, cls: type) -> None:
     (worlds() if role == "world" else own_brains())[name] = cls
 
 
+def take_edits() -> str:
+    """Offer the named files as they are now. Gives their state, or nothing if there are none."""
+    states = []
+    for offers in (worlds(), own_brains()):
+        for name, cls in offers.items():
+            if origin := origin_of(cls):
+                origin.read_again()
+                offers[name] = origin.latest
+                states.append(f"{version_of(origin.latest)} {origin.fault}")
+    return "\n".join(states)
+
+
 def brains_for(world: type) -> list[str]:
     own = [name for name, brain in own_brains().items() if _suits(brain, world)]
     return [*brain_names(world), *own]
@@ -51,6 +64,8 @@ def _named_in(variable: str, load: Callable[[str], type], taken: dict[str, str])
     classes: dict[str, type] = {}
     for entry in filter(None, map(str.strip, os.environ.get(variable, "").split(","))):
         cls = load(entry)
+        if names_a_file(entry):
+            NamedClass.follow(entry, load, cls)
         is_free = cls.__name__ not in classes | taken  # students' classes often share a name
         classes[cls.__name__ if is_free else f"{Path(entry).stem}-{len(classes)}"] = cls
     return classes

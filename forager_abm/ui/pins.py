@@ -6,9 +6,10 @@ from typing import cast
 import numpy as np
 
 from forager_abm.engine.run import Run
-from forager_abm.ui import limits
+from forager_abm.engine.speed import classes_of
 from forager_abm.ui.choices import Choices
 from forager_abm.ui.driving import Driver
+from forager_abm.ui.edits import outdated, version_of
 from forager_abm.ui.session import Session, Stage
 from forager_abm.ui.view import View
 
@@ -54,6 +55,9 @@ class Pin:
 
     def complete(self, deadline: float) -> None:
         """Work out the rest of a run that was left before its end, by running it again."""
+        if outdated(*classes_of(self.stages[0].params)):  # the new code would give another run
+            self.episodes = self.episodes_done
+            return
         rerun = self._rerun = self._rerun or Session(cast(Choices, self.stages[-1].choices), {})
         try:
             rerun.replay(deadline)
@@ -74,11 +78,13 @@ def _settings(session: Session, stages: list[Stage]) -> dict[str, str]:
     """Each setting that has an effect, in words: its first value, and then any changes."""
     first = stages[0].params
     settings = {"brain": session.choices.brain.replace(",", "+")}
+    if versions := [version for version in map(version_of, classes_of(first)) if version]:
+        settings["version"] = "+".join(map(str, versions))  # of a user's files
     if first.checkpoint:
         settings["agent"] = str(first.checkpoint)
     unused = set.intersection(*(set(stage.params.unused()) for stage in stages))
-    for name in limits.settable(type(first)):
-        if name not in unused and name != "episodes":
+    for name in first.controls():
+        if name not in {*unused, "brain", "episodes"}:
             settings[name] = _history_of(name, stages)
     for name in filter(None, session.view.own_settings.values()):
         if edits := [stage for stage in stages if stage.parameter == name]:
@@ -95,7 +101,9 @@ def _times(stages: list[Stage]) -> str:
 
 def _history_of(name: str, stages: list[Stage]) -> str:
     def value(stage: Stage) -> str:
-        return f"{one:.10g}" if type(one := getattr(stage.params, name)) is float else str(one)
+        if (one := getattr(stage.params, name)) is None:
+            return "not set"
+        return f"{one:.10g}" if type(one) is float else str(one)
 
     changes = [stage for stage in stages if stage.parameter == name]
     if len(changes) > MOST_NAMED_CHANGES:

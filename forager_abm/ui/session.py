@@ -6,11 +6,13 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
+from forager_abm.engine.speed import classes_of
 from forager_abm.params.runs import RunParams
 from forager_abm.solver.optimum import Solution, solution_for
 from forager_abm.solver.value_iteration import NoOptimumError
 from forager_abm.ui.choices import Change, Choices
 from forager_abm.ui.driving import Driver, in_slices
+from forager_abm.ui.edits import NamedClass, outdated
 from forager_abm.ui.last_move import last_move
 from forager_abm.ui.messages import Frame
 from forager_abm.ui.view import view_of
@@ -69,6 +71,11 @@ class Session:
     @property
     def steps(self) -> int:
         return self.driver.steps
+
+    @property
+    def edited(self) -> list[NamedClass]:
+        """Those of its classes whose files have changed since it began."""
+        return outdated(*classes_of(self.driver.params))
 
     def last_move(self) -> list[str]:
         step, moves = self._last_moves

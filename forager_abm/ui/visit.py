@@ -13,6 +13,7 @@ from typing import Any
 from forager_abm.ui import widgets
 from forager_abm.ui.choices import YOUR_AGENT, Choices, from_link
 from forager_abm.ui.driving import SLICE_SECONDS, Driver, choose_speed
+from forager_abm.ui.edits import origin_of
 from forager_abm.ui.messages import Forgotten, Parts, Reply, Request
 from forager_abm.ui.offered import worlds
 from forager_abm.ui.session import Session
@@ -33,19 +34,20 @@ class Visit:
 
     def __init__(self, host: AppHost | None = None, driver: Driver | None = None) -> None:
         self.host, self.in_notebook = host or AppHost(), driver is not None
-        self.pages: dict[type, WorldPage] = {}
+        self.pages: dict[object, WorldPage] = {}
         self.sessions: dict[str, Session] = {}
         self.gestures = 0  # after one, anything on the page may have changed
-        self._last_id, self._was_working = "", False
+        self._last_id, self._was_working, self._was_faulty = "", False, False
         self._sent: dict[str, Any] = {}
         self._stamps: dict[str, Any] = {}
         if driver:
             self.show(Session(driver, self._page_of(type(driver.world)).options))
 
     def _page_of(self, world: type) -> WorldPage:
-        if world not in self.pages:
-            self.pages[world] = WorldPage(self.host, view_of(world), self.in_notebook)
-        return self.pages[world]
+        key = origin_of(world) or world, view_of(world)  # an edited world keeps its pins and agents
+        if key not in self.pages:
+            self.pages[key] = WorldPage(self.host, view_of(world), self.in_notebook)
+        return self.pages[key]
 
     def show(self, session: Session) -> None:
         self.page = self._page_of(type(session.driver.world))
@@ -74,6 +76,7 @@ class Visit:
         _reporting(reply, lambda: self._carry_out(request, reply))
         if not hasattr(self, "page"):  # not even the first world could be opened
             return reply
+        _reporting(reply, self._take_edits)
         self.show(self.page.session)  # which the request may have begun
         _reporting(reply, lambda: self._work(request, reply))
         for stamp, describe in self._descriptions(reply):
@@ -88,6 +91,8 @@ class Visit:
         if what == "open":
             return None if request.get("run") in self.sessions else self._open(request)
         page, session = self.page, self.page.session
+        if what in (*MOVES, "reset") and session.edited:
+            return None  # code that is no longer in its file is not run
         if what == "reset" and not self.in_notebook:
             page.panel.reset()
         elif session.is_replaying and what in ("use", *MOVES):
@@ -130,6 +135,22 @@ class Visit:
             self._turn_to(next(iter(worlds())), anew=True)
             return f"The link was not used: {str(error).rstrip('.')}."
         return notice
+
+    def _take_edits(self) -> Feedback:
+        """Begin again if a user's file has changed, or say what is wrong with it."""
+        session, was_faulty = self.page.session, self._was_faulty
+        self._was_faulty = False
+        if not (edited := session.edited):
+            return "The run can go on." if was_faulty else None
+        self._was_faulty = True  # until a run has begun
+        for fault in filter(None, (one.fault for one in edited)):
+            raise ValueError(f"{fault}.\nThe page goes on when the file is mended and saved")
+        choices = session.choices.renewed()
+        page = self._page_of(choices.world_class)
+        page.begin(choices)
+        self.show(page.session)
+        self._was_faulty = False
+        return f"{' and '.join(one.label for one in edited)} changed, so a new run has begun."
 
     def _turn_to(self, world: str, anew: bool = False) -> None:
         page = self._page_of(worlds()[world])

@@ -8,7 +8,9 @@ import asyncio
 import gzip
 import logging
 import math
+import threading
 import time
+import zlib
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -24,6 +26,7 @@ from starlette.staticfiles import StaticFiles
 from forager_abm.jit import compiling
 from forager_abm.ui.hosts.classroom import Classroom
 from forager_abm.ui.messages import Forgotten, Reply, Request, Waiting
+from forager_abm.ui.offered import take_edits
 from forager_abm.ui.visit import Visit, fault_notice
 
 WEB = Path(__file__).parents[1] / "web"
@@ -33,6 +36,7 @@ KEEP_SECONDS = 2 * 3600  # how long a tab that says nothing can come back to its
 CROWDED_KEEP_SECONDS = 120
 ANSWER_SECONDS = 0.4  # after which the page is told to ask again, and of any compiling
 SLOW_SECONDS = 1  # after which it is told of any other wait
+REREAD_SECONDS = 0.3  # between looks at a user's files, however many tabs ask
 COMPILING = "Compiling, which a brain or a world needs once after each edit. It takes some seconds."
 
 _REQUEST = pydantic.TypeAdapter(Request)
@@ -68,8 +72,24 @@ class Server:
         self.host = Classroom()
         self.compiled_until = -math.inf
         compiling.listeners.append(self._hear_compiler)
-        routes = [Route("/ask", self.ask, methods=["POST"]), Mount("/web", Scripts(directory=WEB))]
+        self._edits, self._read_at, self._reading = take_edits(), 0.0, threading.Lock()
+        routes = [
+            Route("/ask", self.ask, methods=["POST"]),
+            Route("/edits", self.edits),
+            Mount("/web", Scripts(directory=WEB)),
+        ]
         self.mount = Mount("/forager", routes=routes, name="forager")
+
+    def edits(self, _: HttpRequest) -> Response:
+        """A number that changes with a user's files, or null if none was named."""
+        is_due = time.monotonic() - self._read_at > REREAD_SECONDS
+        if is_due and self._reading.acquire(blocking=False):
+            try:
+                self._edits, self._read_at = take_edits(), time.monotonic()
+            finally:
+                self._reading.release()
+        stamp = zlib.crc32(self._edits.encode()) if self._edits else None
+        return JSONResponse(stamp, headers={"Cache-Control": "no-store"})
 
     async def ask(self, http: HttpRequest) -> Response:
         try:
@@ -118,7 +138,7 @@ class Server:
 class Scripts(StaticFiles):
     async def get_response(self, path: str, scope: dict) -> Response:  # type: ignore[override]
         response = await super().get_response(path, scope)
-        response.headers["Cache-WidgetSpec"] = "no-cache"  # so an edit or an upgrade takes effect
+        response.headers["Cache-Control"] = "no-cache"  # so an edit or an upgrade takes effect
         if path.endswith(".js"):  # Windows may call it text/plain, which no browser will import
             response.headers["Content-Type"] = "text/javascript; charset=utf-8"
         return response

@@ -14,6 +14,7 @@ from forager_abm.params.runs import RunParams
 from forager_abm.ui import widgets
 from forager_abm.ui.charts import number
 from forager_abm.ui.driving import Driver, Measurement, in_slices, new_game
+from forager_abm.ui.edits import version_of
 from forager_abm.ui.messages import Frame
 from forager_abm.ui.panels.panel import Rows, TabPanel
 from forager_abm.ui.view import View
@@ -92,7 +93,8 @@ class YourTurn(TabPanel):
         session = self.session
         params = session.driver.params
         company = (params.foragers, params.checkpoint) * session.view.has_team_mates
-        task = " ".join(map(str, (*(params.world_values() | session.view.game).values(), *company)))
+        values = (params.world_values() | session.view.game).values()
+        task = " ".join(map(str, (version_of(params.world_class), *values, *company)))
         if not self._game or self._game.task != task:
             scores = self.scores.setdefault(task, Scores())
             run = new_game(self._params(Keyboard), session.driver.run.seed + scores.begun)

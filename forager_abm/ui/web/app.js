@@ -5,10 +5,11 @@
 import { followAddress } from "./address.js";
 import { Board } from "./board.js";
 import { Charts } from "./charts.js";
-import { element } from "./dom.js";
+import { element, sleep } from "./dom.js";
 
 const ECHARTS = "echarts@5.4.0/dist/echarts.esm.min.js";
 const PATIENCE_MS = 4000; // the server answers within a second, if only to say that it is working
+const EDITS_SECONDS = 0.5;
 const SLOWEST_BYTES_PER_MS = 20;
 
 /** @type {Send} */
@@ -28,6 +29,17 @@ async function read(name) {
   return (await fetch(new URL(name, import.meta.url))).text();
 }
 
+/** Looks at the run again whenever a user's file has been saved. @param {Board} board */
+async function followEdits(board) {
+  for (let known = ""; ; await sleep(EDITS_SECONDS)) {
+    if (document.hidden) continue;
+    const now = await read("../edits").catch(() => known);
+    if (now === "null") return; // the server was named no file
+    if (now !== known) board.line.askInstead({ do: "look" });
+    known = now;
+  }
+}
+
 /** @param {string} cdn Where Solara keeps its libraries. */
 export async function start(cdn) {
   if (document.querySelector(".fg-app")) return; // Solara has reconnected, and the board never left
@@ -43,6 +55,7 @@ export async function start(cdn) {
   board.charts = charts;
   board.transport.memory = sessionStorage;
   await followAddress(board);
+  followEdits(board);
   try {
     charts.echarts = await import(new URL(`${cdn}/${ECHARTS}`, origin).href);
     board.animate();
