@@ -29,11 +29,20 @@ SETTINGS = {  # for each world, some controls and values for them
     "patches": {"Push cost": (0.01, 0.25), "Cue noise": SHARES, "Brain": ("recurrent", "random")},
     "arena": {"Random starts": (True, False), "Foragers": (1, 2), "Map": ("gama", "maze")},
     "commons": {"Sharing": SHARES, "Growth": (0.04, 0.1), "Plants at first": SHARES[1:]},
+    "levels": {
+        "Sharing": SHARES,
+        "Together": (True, False),
+        "Size": (6, 8),
+        "Sight": ("all", "2"),
+        "Task": ("8x8-2p-2f-c", "10x10-3p-3f"),
+        "Brain": ("ppo", "random"),
+    },
 }
+STEP_LIMITS = 4, 12, 25, 40
 
 
 def act_at_random(client, world, rng):
-    what = rng.choice(["move"] * 4 + ["set"] * 4 + ["pin"] * 2 + ["edit", "more", "reset"])
+    what = rng.choice(["move"] * 4 + ["set"] * 4 + ["pin"] * 2 + ["edit", "more", "limit", "reset"])
     changes = Counter(one.name for one in client.visit.page.session.choices.changes)
     can_change = max(changes.values(), default=0) < MOST_NAMED_CHANGES  # more are only counted
     if what == "move" and (how := rng.choice(["advance", "episode", "finish"])) != "advance":
@@ -49,6 +58,8 @@ def act_at_random(client, world, rng):
         client.use("Edit map").draw((rng.randrange(1, 6), rng.randrange(1, 5)))
     elif what == "more" and can_change:
         client.use("Episodes", client.controls["Episodes"]["value"] + 2)
+    elif what == "limit" and can_change:
+        client.use("Max steps per episode", rng.choice(STEP_LIMITS))
     elif what == "reset":
         client.ask("reset")
 
@@ -72,7 +83,7 @@ def moment_of(when):
 
 def fresh_run(world, pin):
     """A Mesa model that is made and changed as the pin's settings say in words."""
-    first, changes = dict(pin.settings), []
+    first, changes = {name: one for name, one in pin.settings.items() if one != "not set"}, []
     resumed = [moment_of(when) for when in first.pop("resumed", "").split("; ") if when]
     if first.pop("map", None):  # the label says when it was edited, but not how
         edits = [stage for stage in pin.stages if stage.parameter == "map"]
@@ -83,7 +94,7 @@ def fresh_run(world, pin):
     lengths = [*(moment[0] for moment in resumed), pin.episodes]
     changes += [(at, "episodes", more) for at, more in zip(resumed, lengths[1:], strict=True)]
     first |= {"checkpoint": first.pop("agent")} if "agent" in first else {}
-    first |= {"map": pin.stages[0].params.map} if world != "commons" else {}
+    first |= {"map": pin.stages[0].params.map} if world in ("grid", "arena") else {}
     model = ForagerModel(world=world, rng=int(first.pop("seed")), episodes=lengths[0], **first)
 
     def now():
@@ -118,10 +129,11 @@ def test_the_address_and_the_pins_are_true_after_any_actions(world, seed):
         return
 
     compare = next(one for one in client.visit.page.panels if isinstance(one, Compare))
-    client.use("Compare").use("Pin this run").use("Chart", "Episode Reward").use("Seed", 99)
+    chart, column = ("Cleared", "cleared") if world == "levels" else ("Episode Reward", "reward")
+    client.use("Compare").use("Pin this run").use("Chart", chart).use("Seed", 99)
     legend = client.settle().legend()  # by now, those that were pinned early are complete
     for pin in compare.pins:
-        assert np.allclose(pin.curves["reward"], fresh_run(world, pin).reward.mean()), pin.settings
+        assert np.allclose(pin.curves[column], fresh_run(world, pin)[column].mean()), pin.settings
     drawn = {
         label: pin
         for label, curve in legend.items()
@@ -130,7 +142,7 @@ def test_the_address_and_the_pins_are_true_after_any_actions(world, seed):
     }
     assert drawn
     for label, pin in drawn.items():
-        assert np.allclose(legend[label]["y"], pin.curves["reward"], atol=1e-4)
+        assert np.allclose(legend[label]["y"], pin.curves[column], atol=1e-4)
     for (label, pin), (other_label, other) in combinations(drawn.items(), 2):
         for name in pin.settings.keys() & other.settings.keys():
             if pin.settings[name] != other.settings[name]:
