@@ -14,6 +14,7 @@ import random
 import time
 import uuid
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from contextlib import suppress
 from http.client import HTTPConnection
 from typing import Any
 
@@ -146,15 +147,24 @@ def attend(port: int, count: int, seconds: float, start_at: float) -> tuple[list
     return [player.updates / seconds for player in players], clicks, loading
 
 
+def wait_for_compiler(server: Server) -> None:
+    """Until it has been idle for a second, as one process ends just before the next begins."""
+    idle = 0
+    while idle < 10:
+        time.sleep(0.1)
+        with suppress(psutil.NoSuchProcess):
+            jobs = psutil.Process(server.pid).children()
+            idle = 0 if any(job.status() != psutil.STATUS_ZOMBIE for job in jobs) else idle + 1
+
+
 def warm_up(server: Server) -> None:
-    """Compile what the class uses, rather than wait for the server to compile everything."""
-    for compiling in psutil.Process(server.pid).children():
-        compiling.kill()
+    """Have the server compile what the class uses."""
     for world in ("grid", "patches"):
         visitor = Visitor(server.port, world)
         visitor.ask("finish")
         while again := visitor.ask("look").get("again"):
             time.sleep(again)
+    wait_for_compiler(server)
 
 
 def press(page: Page, name: str) -> None:

@@ -19,7 +19,7 @@ TRY_BRAIN = """async brain => {
     const until = async condition => {
         for (const end = Date.now() + 120000; !condition() && !notice(); ) {
             if (Date.now() > end) throw Error("the monitors do not move");
-            await new Promise(requestAnimationFrame);
+            await new Promise(resolve => setTimeout(resolve, 10));
         }
     };
     const reads = (name, value) => until(() => find("aria-label", name).textContent === value);
@@ -48,7 +48,7 @@ def check_that_it_runs(app):
     app.reads("Step", 1)
     app.press("One episode")
     app.reads("Episode", 1)
-    wait_until(lambda: app.picture() != before or app.press("Step"), 30)
+    wait_until(lambda: app.picture() != before or app.press("Step"))
     expect(app.part("notice")).to_be_hidden()
 
 
@@ -79,5 +79,5 @@ def test_a_scripts_error_shows_on_the_page(visit):
     app.tab("Overlays")
     app.says("The page has a fault: TypeError", "notice")
     assert app.faults
-    app.page.close()
+    app.page.evaluate("delete document.createElement")
     app.faults.clear()

@@ -6,6 +6,7 @@ from playwright.sync_api import expect
 
 from benchmarks.serving import CLASS_HOST, serve
 from tests.helpers import ROOT
+from tests.ui.browser.visitor import PATIENCE_MS
 
 # The example, with less training, and with the model's own numbers in its sidebar.
 PAGE = """
@@ -45,6 +46,7 @@ def test_each_visitor_has_their_own_sheep_and_may_do_without_wolves(laptop, tmp_
         laptop.new_page() as other,
     ):
         for page in (one, other):
+            page.set_default_timeout(PATIENCE_MS)
             page.goto(f"http://{CLASS_HOST}:{server.port}")
             press(page, "Step", "1 steps, some wolves")
         one.get_by_role("slider").last.press("Home")

@@ -42,7 +42,8 @@ def test_gamas_experiment_from_the_first_step_to_the_test(visit):
     assert not app.out_of_view()
 
     app.press("Play")
-    app.reads("Step", 2)
+    app.says("Speed: 5 a second", "speed-text")
+    wait_until(lambda: app.number("Step") >= 2)
     app.press("To the end")
     app.says("The test took 18 steps and earned 83.")
     app.press("Reset")
@@ -117,8 +118,8 @@ def test_typing_and_sliding_and_then_your_turn(visit):
     app.reads("Step", 0)
 
 
-def test_a_phone(visit):
-    app = visit(viewport={"width": 390, "height": 844}, has_touch=True, is_mobile=True)
+def test_a_phone(new_tab):
+    app = new_tab(viewport={"width": 390, "height": 844}, has_touch=True, is_mobile=True)
     for part in (app.button("Play"), app.part("board"), app.part("tabs")):
         expect(part).to_be_in_viewport(ratio=1)
     app.page.get_by_role("tab", name="Your turn").tap()

@@ -1,6 +1,7 @@
 """Reloading, Back, a hidden tab and a cut connection lose nothing."""
 
 import re
+from contextlib import suppress
 
 import pandas as pd
 import psutil
@@ -12,8 +13,8 @@ from tests.helpers import trained, wait_until
 from tests.ui.browser.cable import Cable
 
 
-def test_reload_back_and_forward(visit):
-    app, other = visit(""), visit()
+def test_reload_back_and_forward(new_tab, visit):
+    app, other = new_tab(""), visit()
     app.pick("Map", "cliff")
     app.press("One episode")
     app.reads("Episode", 1)
@@ -39,9 +40,9 @@ def test_reload_back_and_forward(visit):
     assert other.number("Episode") == 0
 
 
-def test_a_cut_connection_a_hidden_tab_and_a_forgetful_server(visit, server):
+def test_a_cut_connection_a_hidden_tab_and_a_forgetful_server(new_tab, server):
     with Cable(server.port) as cable:
-        app = visit("seed=0&episodes=20", port=cable.port)
+        app = new_tab("seed=0&episodes=20", port=cable.port)
         app.press("Play")
         wait_until(lambda: app.number("Step") > 5)
         with cable.cut():
@@ -77,17 +78,21 @@ def test_a_cut_connection_a_hidden_tab_and_a_forgetful_server(visit, server):
         )
 
 
-def test_an_agent_is_trained_meanwhile_and_kept(visit, server):
-    app = visit("world=Corridor&seed=0&max_steps_per_episode=20")
+def test_an_agent_is_trained_meanwhile_and_kept(new_tab, visit, server):
+    app = new_tab("world=Corridor&seed=0&max_steps_per_episode=20")
     app.press("One episode")
     app.tab("New agent")
-    children = psutil.Process(server.pid).children
-    before = set(children())
+
+    def is_training():
+        with suppress(psutil.NoSuchProcess):  # a compiler's process has just ended
+            jobs = psutil.Process(server.pid).children()
+            return any("train_agent" in job.cmdline() for job in jobs)
+
     app.press("Train a new agent")
-    wait_until(lambda: set(children()) - before)
+    wait_until(is_training)
     app.press("Cancel")
     app.says("Training stopped.")
-    wait_until(lambda: set(children()) <= before)
+    wait_until(lambda: is_training() is False)
 
     app.press("Train a new agent")
     app.press("Grid")

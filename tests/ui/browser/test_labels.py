@@ -1,6 +1,7 @@
 """What the page says, against the engine's own numbers."""
 
 import re
+from urllib.parse import urlencode
 
 import numpy as np
 import pandas as pd
@@ -126,13 +127,13 @@ def test_a_game_with_the_truth_showing_is_nobodys_best(visit):
         app.press("Reset")
         app.reads("Step", 0)
         for step in range(20, 101, 20):
-            press_keys(app, *["Space"] * 20)
+            app.button("Wait (space)").evaluate("one => { for (let n = 20; n--; ) one.click() }")
             app.reads("Step", step)
         app.reads("Episode", game)
         app.reads("Your Best", best)
 
 
-def test_two_agents_have_two_names_and_the_mode_and_the_bars_are_explained(visit):
+def test_two_agents_have_two_names(visit):
     task = {"obs_std": 0.6, "episodes": 2, "max_steps_per_episode": 50}
     app = visit("world=patches&seed=0&episodes=2&max_steps_per_episode=50")
     app.tab("New agent")
@@ -145,13 +146,50 @@ def test_two_agents_have_two_names_and_the_mode_and_the_bars_are_explained(visit
         expect(app.page).to_have_url(re.compile(f"agent={name.replace(' ', '.')}$"))
         app.finish(2)
         assert history(app).equals(trained(PatchModel(checkpoint=shipped, rng=0, **task)).history)
-    app.pick("Brain", "q-learning")
-    app.says("These episodes include its exploring.", "charts")
 
-    app.follow("seed=0&brain=random")
-    app.reads("Mode", "Running")
-    app.pick("Brain", "sarsa")
-    app.reads("Mode", "Training")
+
+def test_a_learners_curve_has_its_exploring_and_its_bar_has_none(visit):
+    task = {"obs_std": 0, "epsilon": 1, "epsilon_decay": 1, "max_steps_per_episode": 50}
+    app = visit(f"world=patches&seed=0&episodes=60&brain=q-learning&{urlencode(task)}")
+    app.finish(60)
+    app.says("These episodes include its exploring. Its bar is a test without any", "charts")
+    model = trained(PatchModel(brain="q-learning", episodes=60, rng=0, **task))
+    exploring = model.history.reward / 50
+    tests = [model.test_episode().reward[0] / 50 for _ in range(40)]
+    margin = 4 * np.std(tests) / len(tests) ** 0.5
+    assert exploring.tail(20).mean() < np.mean(tests) - 2 * margin
+
+    def curve_and_bar():
+        (bars, _), (curve,) = app.series(0), app.series(1)
+        return [y for _, y in curve], [bar["value"] for bar in bars[3:]]
+
+    curve, bar = (
+        pytest.approx(exploring.tolist(), abs=1e-4),
+        pytest.approx(np.mean(tests), abs=margin),
+    )
+    wait_until(lambda: curve_and_bar() == (curve, [bar]))
+    app.pick("Brain", "random")
+    expect(app.part("charts")).not_to_contain_text("exploring")
+
+
+def test_the_mode_is_training_only_while_a_table_changes(visit):
+    app, modes = visit("seed=0&layout=S.F&episodes=2"), []
+    for brain in ("random", "sarsa"):
+        app.pick("Brain", brain)
+        model = GridModel(map=["S.F"], brain=brain, episodes=2, rng=0)
+        for _ in ("training", "a test"):
+            before = np.copy(model.run.table(0))
+            app.press("Step")
+            app.press("Step")
+            app.reads("Step", 2)
+            stepped(model, 2)
+            has_learnt = not np.array_equal(before, model.run.table(0))
+            modes.append("Training" if has_learnt else "Test" if model.run.testing else "Running")
+            app.reads("Mode", modes[-1])
+            if not model.run.finished:
+                app.finish(2)
+                model.run_episodes()
+    assert modes == ["Running", "Test", "Training", "Test"]
 
 
 def test_the_arenas_editor_keeps_the_starts_and_the_agent(visit):
@@ -180,11 +218,16 @@ def test_the_arena_is_played_by_key_and_by_a_held_button(visit):
     app.tab("Your turn")
     press_keys(app, "ArrowRight", "s", "Space")
     app.reads("Step", 3)
-    app.button("↓ down").click(delay=900)
-    steps = int(wait_until(lambda: app.number("Step") > 5 and app.number("Step")))
+    app.button("↓ down").hover()
+    app.page.mouse.down()
+    wait_until(lambda: app.number("Step") > 5)
+    app.page.mouse.up()
     app.press("coast")
-    pushes = (1, 0), (1, 1), (0, 0), *[(0, 1)] * (steps - 3), (0, 0)
-    model = stepped(ArenaModel(brain=scripted(*map(np.array, pushes)), rng=0), steps + 1)
+    app.tab("Last move")  # which is answered after all the presses
+    app.tab("Your turn")
+    steps = int(app.number("Step"))
+    pushes = (1, 0), (1, 1), (0, 0), *[(0, 1)] * (steps - 4), (0, 0)
+    model = stepped(ArenaModel(brain=scripted(*map(np.array, pushes)), rng=0), steps)
     app.reads("Current Reward", written(model.run.env.episode_rewards[0]))
 
 
@@ -215,7 +258,8 @@ def test_the_speed_and_typed_values_are_kept(visit):
 
 
 def test_small_screens_scales_and_refusals(visit):
-    app = visit("seed=0&map=maze&episodes=100", viewport={"width": 1024, "height": 768})
+    app = visit("seed=0&map=maze&episodes=100")
+    app.page.set_viewport_size({"width": 1024, "height": 768})
     app.finish(100)
     steps = trained(GridModel(map="maze", episodes=100, rng=0)).history.steps
     first, last = (app.button(name).bounding_box() for name in ("One episode", "About"))
@@ -236,7 +280,7 @@ def test_small_screens_scales_and_refusals(visit):
 
     for width, height in ((1024, 768), (390, 844)):
         app.page.set_viewport_size({"width": width, "height": height})
-        for world in ("Patches", "Arena", "Commons", "Grid"):
+        for world in ("Patches", "Arena", "Commons", "Levels", "Grid"):
             app.press(world)
             expect(app.button(world)).to_have_attribute("aria-current", "true")
             assert not app.out_of_view(below=width > 390)

@@ -15,7 +15,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from benchmarks.serving import CHROMIUM, CLASS_HOST, chromium, serve
 from tests.helpers import ROOT
-from tests.ui.browser.visitor import Visitor
+from tests.ui.browser.visitor import PATIENCE_MS, Visitor
 
 TEACHER, STUDENT = "192.0.2.1", "192.0.2.2"  # set aside for examples, so never anyone's
 ISOLATED = "unshare", "--user", "--map-root-user", "--net"
@@ -39,8 +39,6 @@ def play_from_another_namespace():
     assert is_cut_off, "run this only through its test"
     ip("link set lo up")
     with serve("forager_abm", "app", "--host=0.0.0.0") as server:
-        for compiling in psutil.Process(server.pid).children():
-            compiling.kill()
         os.unshare(os.CLONE_NEWNET)  # from here on, this process is the student's machine
         ip(f"link add student type veth peer name teacher netns {server.pid}")
         at_the_teachers = "nsenter", f"--target={server.pid}", "--net"
@@ -51,7 +49,7 @@ def play_from_another_namespace():
             ip(f"address add {address}/24 dev {end}", *where)
             ip(f"link set {end} up", *where)
 
-        expect.set_options(timeout=60_000)
+        expect.set_options(timeout=PATIENCE_MS)
         with sync_playwright() as playwright, chromium(playwright, TEACHER) as browser:
             page = browser.new_page()
             with page.expect_response(

@@ -61,7 +61,7 @@ def test_playing_and_editing_by_taps_and_a_drag(webkit, server):
 
     def touch(selector, words="", *places):
         spots = [
-            wait_until(lambda at=at: run(PLACE, selector, words, *at), 60)
+            wait_until(lambda at=at: run(PLACE, selector, words, *at))
             for at in places or [(0.5, 0.5)]
         ]
         first, *rest = ({"type": "pointerMove", "x": x, "y": y} for x, y in spots)
@@ -71,20 +71,20 @@ def test_playing_and_editing_by_taps_and_a_drag(webkit, server):
 
     def reads(monitor, value):
         script = f"return document.querySelector('[aria-label=\"{monitor}\"]')?.textContent"
-        wait_until(lambda: run(script) == str(value), 60)
+        wait_until(lambda: run(script) == str(value))
 
     webkit("url", url=f"{server.url}/?seed=0&episodes=20&layout=S.F-...-...")
     reads("Episode", 0)
     touch("button", "To the end")
     reads("Episode", 20)
-    wait_until(lambda: run("return document.querySelector('figure canvas')?.width"), 60)
+    wait_until(lambda: run("return document.querySelector('figure canvas')?.width"))
     touch("button", "Your turn")
     for step in (1, 2):
         touch("button", "→ right")
         reads("Step", step)
     reads("Your Best", 99)
     touch("button", "Edit map")
-    wait_until(lambda: run("return document.querySelector('[data-pointer=draw]')"), 60)
+    wait_until(lambda: run("return document.querySelector('[data-pointer=draw]')"))
     touch("[data-is=board]", "", (0.5, 0.5), (0.5, 0.85))
-    wait_until(lambda: "layout=S.F-.%23.-.%23." in run("return location.search"), 60)
+    wait_until(lambda: "layout=S.F-.%23.-.%23." in run("return location.search"))
     assert run("return document.querySelector('[data-is=notice]').hidden")

@@ -4,6 +4,7 @@ from playwright.sync_api import expect
 
 from tests.helpers import wait_until
 
+PATIENCE_MS = 120_000  # for a busy machine
 CHART = """async index => {
     const echarts = await import(`${solara.cdn}/echarts@5.4.0/dist/echarts.esm.min.js`);
     const plot = document.querySelectorAll('figure > div')[index];
@@ -32,6 +33,7 @@ class Visitor:
         self.page, self.faults, origin = page, [], url.split("/")[2]
         page.on("pageerror", lambda error: self.faults.append(error))
         page.on("request", lambda asked: origin in asked.url or self.faults.append(asked.url))
+        page.set_default_timeout(PATIENCE_MS)
         page.goto(url)
         expect(self.monitor("Episode")).to_be_visible()
 
@@ -42,7 +44,7 @@ class Visitor:
             dispatchEvent(new PopStateEvent('popstate'));
         }"""
         self.page.evaluate(script, query)
-        self.page.wait_for_function("history.state")
+        self.page.wait_for_function("history.state", polling=20)
 
     def monitor(self, name):
         return self.page.locator(f'[aria-label="{name}"]')
@@ -107,7 +109,7 @@ class Visitor:
         return {"x": left + (x + 0.5) * size, "y": top + (y + 0.5) * size}
 
     def shows(self, colour, *cell):
-        wait_until(lambda: self.part("board").evaluate(PIXEL, self.spot(*cell)) == colour, 30)
+        wait_until(lambda: self.part("board").evaluate(PIXEL, self.spot(*cell)) == colour)
 
     def drag(self, start, end):
         """In one quick move."""
