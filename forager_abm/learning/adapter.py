@@ -17,7 +17,7 @@ from forager_abm.engine.making import WatchedSettings, instance_of
 from forager_abm.jit.calling import Caller, has_added_up
 from forager_abm.learning.calls import BrainCalls
 from forager_abm.learning.growing import grown, unsafe_part
-from forager_abm.learning.observing import Nesting, StateRows, features_of, flattened, own_row
+from forager_abm.learning.observing import Nesting, StateRows, features_of, own_row
 from forager_abm.learning.roster import NO_ACTION, AgentRecord
 from forager_abm.learning.schedules import Parameters, Schedules, value_at, values_at
 from forager_abm.params.declaring import Params
@@ -104,9 +104,7 @@ class BrainAdapter:
         """The state and the features, of which a brain gets one."""
         setup = self.setup
         if setup.features:
-            if self.nesting:
-                observation = flattened(observation, self.nesting)
-            state, features = 0, features_of(observation, setup.features)
+            state, features = 0, features_of(observation, self.nesting, setup.features)
         elif self.is_fixed:
             state, features = own_row(observation, setup.states), NO_FEATURES
         else:
@@ -193,10 +191,11 @@ class BrainAdapter:
         """Learn from a full batch."""
 
     def values_now(self) -> dict[str, Any]:
-        """The parameters that move: those with a schedule, and epsilon if the brain has one."""
+        """The parameters that move: by a schedule of decisions, or by the brain's own."""
         if self.caller:
             self.caller.sync()
-        now = {"epsilon": self.brain.epsilon} if hasattr(self.brain, "epsilon") else {}
+        moving = ("alpha", "epsilon") if self.is_built_in else ("epsilon",)
+        now = {name: getattr(self.brain, name) for name in moving if hasattr(self.brain, name)}
         return now | {
             name: value_at(self.schedules, name, self.decisions) for name in self.schedules
         }

@@ -32,13 +32,13 @@ def listed(agents: Any) -> list[Any]:
 
 def one_each(name: str, given: Any, agents: list[Any]) -> Any:
     """An array or a list, with an entry for each agent."""
-    entries = np.asarray(given) if hasattr(given, "__array__") else given
-    if getattr(entries, "ndim", 0) == 0 and type(entries) is not list:
-        if isinstance(entries, str | Mapping | Set | np.ndarray) or not hasattr(
-            entries, "__iter__"
-        ):
-            raise ValueError(f"{name} needs an entry for each agent, in order, not {given!r:.80}")
-        entries = list(entries)
+    is_array = hasattr(given, "__array__")
+    if is_array and getattr(given, "ndim", 1) > 0:
+        entries: Any = np.asarray(given)
+    elif hasattr(given, "__iter__") and not (is_array or isinstance(given, str | Mapping | Set)):
+        entries = list(given)
+    else:
+        raise ValueError(f"{name} needs an entry for each agent, in order, not {given!r:.80}")
     if len(entries) != len(agents):
         raise ValueError(f"{name} has {len(entries)} entries, but there are {len(agents)} agents")
     return entries

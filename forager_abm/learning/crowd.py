@@ -15,7 +15,7 @@ from forager_abm.jit.calling import Caller, has_added_up
 from forager_abm.learning.adapter import BrainAdapter
 from forager_abm.learning.calls import CrowdCalls
 from forager_abm.learning.history import LearnerHistory
-from forager_abm.learning.observing import MAX_LENGTH, flattened
+from forager_abm.learning.observing import MAX_LENGTH, features_of, hashable
 from forager_abm.learning.params import is_trained_in_batches
 from forager_abm.learning.pool import BrainPool
 from forager_abm.learning.roster import Roster
@@ -33,9 +33,9 @@ class Crowd:
     ) -> None:
         self.pool, self.roster, self.history, self.shared = pool, roster, history, shared
         self.agents: list[Any] = []  # empty while it is dispersed
-        self.adapters: list[BrainAdapter] = []
         self.caller: Caller | None = None
         self.since_gathered = inf  # in decisions
+        self.is_counted = True  # whether the adapters know of all their decisions
 
     def act(
         self,
@@ -61,16 +61,17 @@ class Crowd:
     def reward(self, agents: list[Any], amounts: np.ndarray) -> bool:
         if not agents or agents != self.agents:
             return False
-        total = self._call("reward", amounts, self.history.reward)
+        total = self._caller()("reward", amounts, self.history.reward)
         if is_taken := total == total:
             self.history.reward = float(total)
         return bool(is_taken)
 
     def count_decisions(self) -> None:
         """Bring each adapter's count up to date, for a look at its schedules."""
-        if self.agents:
-            for adapter, count in zip(self.adapters, self.calls.decisions.tolist(), strict=True):
+        if not self.is_counted:
+            for adapter, count in zip(self.shares, self.calls.decisions.tolist(), strict=True):
                 adapter.decisions = count
+            self.is_counted = True
 
     def disperse(self) -> None:
         if not self.agents:
@@ -80,7 +81,7 @@ class Crowd:
         arrays = self.calls.states, self.calls.actions, self.calls.rewards, self.calls.rewarded
         for record, *last in zip(self.records, *(one.tolist() for one in arrays), strict=True):
             record.state, record.action, record.reward, record.rewarded = last
-        self.agents, self.adapters = [], []
+        self.agents = []
         del self.records, self.calls, self.rows, self.shares
 
     def _gather(self, agents: list[Any]) -> bool:
@@ -101,18 +102,16 @@ class Crowd:
         shares = Counter(adapters)  # how many of the agents each brain has
         if any(not adapter or adapter.has_masks for adapter in shares):
             return False
-        if len({adapter.setup.foragers for adapter in shares}) > 1:
-            return False  # their machine code may differ
         if any(len(one.free) < n for one, n in Counter(pair[1] for pair in newcomers).items()):
             return False
         for record, adapter in newcomers:
             adapter.admit(record)
-        self.records, self.adapters, self.shares = records, list(shares), shares
-        self.calls = CrowdCalls(records, self.adapters)
+        self.records, self.shares, self.calls = records, shares, CrowdCalls(records, list(shares))
         self.rows = [adapter.states.rows for adapter in adapters]
         self.clocks, self.rounds = self._clocks(), 0
         self.agents, self.since_gathered = agents, 0
-        return True
+        packed = self._caller().packed  # brains of different sizes may need different machine code
+        return not packed or packed.layout.fields["brains"].kind[0] != "refused"
 
     def _clocks(self) -> list[tuple[Schedules, int, int]]:
         """Schedules, with a count of decisions and how much that grows in a round.
@@ -145,15 +144,21 @@ class Crowd:
             if isinstance(observations, np.ndarray) and observations.dtype.kind in "biu":
                 listed = observations.tolist()
                 observations = listed if observations.ndim == 1 else list(map(tuple, listed))
-            rows = list(map(dict.get, self.rows, observations, strict=True))
+            rows = self._rows_of(observations)
         except ValueError, TypeError:
             return False
         return self._see_states(observations, rows, learning)
 
+    def _rows_of(self, observations: Any) -> list[int | None]:
+        try:
+            return list(map(dict.get, self.rows, observations, strict=True))
+        except TypeError:  # such as lists
+            return list(map(dict.get, self.rows, map(hashable, observations), strict=True))
+
     def _see_vectors(self, observations: Any) -> bool:
         features = self.calls.features
         if nesting := self.pool.nesting:
-            observations = [flattened(observation, nesting) for observation in observations]
+            observations = [features_of(observation, nesting) for observation in observations]
         features[:] = np.asarray(observations, np.float64).reshape(features.shape)
         return bool(np.vdot(features, features) < MAX_LENGTH**2)
 
@@ -178,7 +183,7 @@ class Crowd:
         return True
 
     def _decide(self, learning: bool, close_stretch: Callable[[], None]) -> np.ndarray:
-        first, history, count = self.adapters[0], self.history, len(self.agents)
+        first, history, count = self.records[0].adapter, self.history, len(self.agents)
         testing, learning = first.modes[learning]
         for clock, (schedules, decisions, stride) in enumerate(self.clocks if learning else ()):
             self.calls.scheduled[clock] = values_at(schedules, decisions + self.rounds * stride)
@@ -188,7 +193,8 @@ class Crowd:
             if history.decisions == history.stretch:
                 close_stretch()
             room = history.stretch - history.decisions if history.stretch > 0 else count
-            stop = self._call("decide", done, min(count, done + room), testing, learning)
+            self.is_counted = False
+            stop = self._caller()("decide", done, min(count, done + room), testing, learning)
             history.decisions += stop - done
             done = stop
             if first.has_full_batch():
@@ -196,12 +202,11 @@ class Crowd:
                 first.improve()
         if (population := self.records[0].population).model is not None:
             population.unchecked += count
-        return first.chosen(self.calls.foragers, self.calls.chosen)
+        return first.chosen(self.calls.foragers, self.calls.chosen)  # type: ignore[no-any-return]
 
-    def _call(self, name: str, *arguments: Any) -> Any:
-        if self.caller is None:
-            self.caller = Caller(self.calls, self.pool.guard.compiles)
-        return self.caller(name, *arguments)
+    def _caller(self) -> Caller:
+        self.caller = self.caller or Caller(self.calls, self.pool.guard.compiles)
+        return self.caller
 
     def _unpack(self) -> None:
         if self.caller:

@@ -195,7 +195,7 @@ class Learner:
             self._check_own_brain(agent, "a parameter for one agent")
             self._pool.change_one(self._roster.claim_key(agent).key, changes)
 
-    def parameters_of(self, agent: Any) -> Any:
+    def parameters_of(self, agent: Any = None) -> Any:
         """This agent's parameters as they are now, as in `parameters_of(agent).alpha`."""
         self._crowd.count_decisions()
         return self._pool.parameters_now(self._key_of(agent))
@@ -293,7 +293,8 @@ class Learner:
         return "_pool" in vars(self) and name in type(self.params).model_fields
 
     def _now(self, name: str) -> float:
-        self._crowd.count_decisions()
+        if name in self._pool.parameters.schedules:
+            self._crowd.count_decisions()
         return self._pool.value_now(name)
 
     def _adapter_for(self, record: AgentRecord, observation: Any) -> BrainAdapter:

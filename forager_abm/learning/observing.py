@@ -38,13 +38,10 @@ class StateRows:
         """Unless it is added, a new state borrows the first row that is free."""
         self.lookups += add
         try:
-            return self.rows[observation]
-        except KeyError:
-            return self._new_row(observation, add)
+            row = self.rows.get(observation)
         except TypeError:
-            pass
-        state = _hashable(observation)
-        return self.rows[state] if state in self.rows else self._new_row(state, add)
+            row = self.rows.get(observation := hashable(observation))
+        return self._new_row(observation, add) if row is None else row
 
     def copy(self) -> StateRows:
         twin = StateRows()
@@ -111,17 +108,17 @@ def plain_key(key: Any) -> Hashable:
     return key  # type: ignore[no-any-return]
 
 
-def _hashable(observation: Any) -> Hashable:
+def hashable(observation: Any) -> Hashable:
     """A list or an array of whole numbers is as good as a tuple, and a dict as its sorted items."""
     if isinstance(observation, Mapping):
         keys = sorted(observation, key=repr)
-        return tuple((key, _hashable(observation[key])) for key in keys)
+        return tuple((key, hashable(observation[key])) for key in keys)
     if isinstance(observation, np.ndarray | np.generic):
-        return _hashable(observation.tolist())
+        return hashable(observation.tolist())
     if isinstance(observation, list | tuple):
         if isinstance(observation, list) and any(map(is_float, observation)):
             raise ValueError(f"a table cannot take a vector of floats: {observation!r:.80}. {CURE}")
-        return tuple(map(_hashable, observation))
+        return tuple(map(hashable, observation))
     if not isinstance(observation, Hashable):
         raise ValueError(
             f"a table needs an observation that is hashable, such as a tuple, "
@@ -160,8 +157,10 @@ def _mesa_name(part: Any) -> Hashable:
     return (Agent, part.unique_id) if isinstance(part, Agent) else part
 
 
-def features_of(observation: Any, size: int = 0) -> np.ndarray:
-    """A flat copy, checked. `size` is that of the first observation, once there has been one."""
+def features_of(observation: Any, nesting: Nesting | None, size: int = 0) -> np.ndarray:
+    """A flat copy, checked. `nesting` and `size` are those of the first observation."""
+    if nesting:
+        observation = _flattened(observation, nesting)
     try:
         features = np.array(observation, np.float64).ravel()
     except ValueError, TypeError:
@@ -202,7 +201,7 @@ def _nesting(part: Any) -> Nesting:
         return ("tuple", *map(_nesting, part)) if isinstance(part, list | tuple) else ("array", -1)
 
 
-def flattened(observation: Any, nesting: Nesting) -> np.ndarray:
+def _flattened(observation: Any, nesting: Nesting) -> np.ndarray:
     """The vector that Gymnasium makes of it, in which a dict's parts are in order of their keys."""
     from gymnasium.spaces import flatten
 

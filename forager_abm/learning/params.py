@@ -111,9 +111,8 @@ def learner_params(
     params: RunParams = params_class(AnyModel, RunParams, (cls,)).of(
         values | fixed | dict.fromkeys(table, 0.0), LIGHTER.get(brain)
     )
-    unused = params.unused()
-    for name in sorted(given.keys() & unused):
-        raise ValueError(f"{name} would have no effect: {unused[name]}")
+    for name, why in sorted(params.unused(given).items()):
+        raise ValueError(f"{name} would have no effect: {why}")
     return params.model_copy(update=table)
 
 

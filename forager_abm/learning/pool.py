@@ -10,7 +10,7 @@ from forager_abm.core.contract import BrainSetup, Settings, is_built_in, table_o
 from forager_abm.core.draws import stream
 from forager_abm.core.state import reseed_generators
 from forager_abm.learning.adapter import FIRST_FORAGERS, FIRST_STATES, BrainAdapter
-from forager_abm.learning.observing import Nesting, features_of, flattened, nesting_of
+from forager_abm.learning.observing import Nesting, features_of, nesting_of
 from forager_abm.learning.params import (
     FOR_A_BOX,
     brain_class,
@@ -20,7 +20,7 @@ from forager_abm.learning.params import (
 )
 from forager_abm.learning.probing import declared_input, watched_input
 from forager_abm.learning.roster import AgentRecord
-from forager_abm.learning.schedules import Parameters, changed
+from forager_abm.learning.schedules import SCHEDULED, Parameters, changed
 from forager_abm.learning.spaces import Bounded, actions_of
 from forager_abm.usercode.guard import Guard
 from forager_abm.usercode.loading import label_of
@@ -99,7 +99,7 @@ class BrainPool:
     def value_now(self, name: str) -> float:
         """A moving parameter, in the oldest brain that has no other value of its own. Or NaN."""
         usual, schedules = self.parameters
-        for key, adapter in self.adapters.items() if name == "epsilon" or name in schedules else ():
+        for key, adapter in self.adapters.items() if name in SCHEDULED else ():
             own = self.parameters_of(key)
             is_usual = getattr(own.params, name, None) == getattr(usual, name, None)
             if is_usual and own.schedules.get(name) is schedules.get(name):
@@ -134,15 +134,10 @@ class BrainPool:
             raise ValueError("a learner's brain cannot change: make a new Learner")
         brain = self.name if is_built_in(self.cls) else self.cls
         parameters = changed(brain, self.cls, earlier, changes)
-        table, wanted = (
-            getattr(parameters.params, "initial_q", 0),
-            (self.states, self.actions.count),
-        )
-        if (
-            isinstance(table, np.ndarray)
-            and takes_a_float(self.cls, "initial_q")
-            and table.shape != wanted
-        ):
+        table: Any = getattr(parameters.params, "initial_q", 0)
+        wanted = self.states, self.actions.count
+        is_table = isinstance(table, np.ndarray) and takes_a_float(self.cls, "initial_q")
+        if is_table and table.shape != wanted:
             raise ValueError(
                 f"initial_q has the shape {table.shape}, but needs (states, actions), "
                 + (f"which is {wanted}" if self.states else "and so the Learner needs states=n")
@@ -218,8 +213,7 @@ class BrainPool:
         self._check_states(kind)
         if kind == "features":
             nesting = nesting_of(observation)
-            vector = features_of(flattened(observation, nesting) if nesting else observation)
-            self.features, self.nesting = len(vector), nesting
+            self.features, self.nesting = len(features_of(observation, nesting)), nesting
         else:
             self.features = 0
 

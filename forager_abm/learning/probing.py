@@ -10,7 +10,7 @@ import numpy as np
 from forager_abm.core.contract import BrainSetup, Observation, Transition, needs_of
 from forager_abm.core.draws import stream
 from forager_abm.engine.making import instance_of
-from forager_abm.learning.observing import features_of, flattened, is_float, nesting_of
+from forager_abm.learning.observing import features_of, is_float, nesting_of
 
 KIND_OF = {"state": "state", "next_state": "state"}
 KIND_OF |= {"features": "features", "next_features": "features"}
@@ -46,8 +46,7 @@ def watched_input(brain: type, observation: Any, sizes: tuple[int, int, int], pa
     )
     features = np.zeros(1)
     with suppress(ValueError):
-        nesting = nesting_of(observation)
-        features = features_of(flattened(observation, nesting) if nesting else observation)
+        features = features_of(observation, nesting_of(observation))
     states, actions, foragers = sizes
     # A fault in the brain is left for its first real call to report.
     with suppress(Exception, _Settled):

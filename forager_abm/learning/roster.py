@@ -188,7 +188,7 @@ class Roster:
             raise ValueError(
                 f"a reward too late: {name_of(agent)} was removed, and has no action left to earn "
                 "it. For a reward that comes in a later step, call learner.keep_open(agent) before "
-                "the agent is removed, and learner.done(agent) after its last reward"
+                "the agent is removed, and done(agent) or end_episode() only after its last reward"
             )
         raise ValueError(
             f"a reward before any action: {name_of(agent)} has not acted, or not since it was done "

@@ -22,12 +22,8 @@ def changed(
     brain: Any, cls: type, earlier: Parameters | None, changes: dict[str, Any]
 ) -> Parameters:
     """Checked parameters. `brain` is a built-in brain's name, or else the class again."""
-    values = given_values(earlier.params) if earlier else {}
-    kept = (
-        {name: one for name, one in earlier.schedules.items() if name not in changes}
-        if earlier
-        else {}
-    )
+    values, before = (given_values(earlier.params), earlier.schedules) if earlier else ({}, {})
+    kept = {name: one for name, one in before.items() if name not in changes}
     new = {name: one for name, one in changes.items() if callable(one) and takes_a_float(cls, name)}
     for name in new:
         if name not in SCHEDULED:

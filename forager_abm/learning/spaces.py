@@ -1,5 +1,6 @@
 """A learner's actions: how a brain numbers them, which are open, and what an agent is given."""
 
+from functools import lru_cache
 from itertools import product
 from math import prod
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 import numpy as np
 
 MAX_ACTIONS = 100_000
+FEW_ACTIONS = 100  # masks of up to so many are remembered
 BOOLEANS = frozenset({bool, np.bool_})
 
 
@@ -163,38 +165,38 @@ def _checked_count(count: Any) -> int:
 
 def mask_of(allowed: Any, actions: int, first: int) -> np.ndarray:
     """For each action, whether it is open. `allowed` is a mask, or lists the open actions."""
-    is_array = isinstance(allowed, np.ndarray)
+    make = _remembered_mask if actions <= FEW_ACTIONS else _mask
     try:
-        items = list(allowed.tolist() if is_array else allowed)
+        if isinstance(allowed, np.ndarray):
+            return make(actions, first, allowed.dtype == np.int8, *allowed.tolist())
+        return make(actions, first, False, *allowed)
     except TypeError:
-        items = [None]
-    if is_array and allowed.dtype == np.int8:  # Gymnasium's form of a mask
-        is_mask = allowed.shape == (actions,) and set(items) <= {0, 1}
-    else:
-        is_mask = bool(items) and BOOLEANS.issuperset(map(type, items))
-    if is_mask:
+        raise ValueError(
+            "allowed lists the open actions, as in [0, 2], or is a mask, as in "
+            f"[True, False, True], not {allowed!r:.80}"
+        ) from None
+
+
+def _mask(actions: int, first: int, is_int8: bool, *items: Any) -> np.ndarray:
+    is_gymnasiums = is_int8 and len(items) == actions and set(items) <= {0, 1}
+    if is_gymnasiums or (items and BOOLEANS.issuperset(map(type, items))):
         if len(items) != actions:
             raise ValueError(f"allowed is a mask of {len(items)}, but there are {actions} actions")
         mask = np.array(items, np.bool_)
     else:
-        mask = _mask_of_listed(items, actions, first, allowed)
+        mask = np.zeros(actions, np.bool_)
+        for action in items:
+            if type(action) is bool or not isinstance(action, int | np.integer):
+                raise TypeError(action)
+            if not 0 <= (place := int(action) - first) < actions:
+                last = first + actions - 1
+                raise ValueError(f"allowed lists {action}, but the actions are {first} to {last}")
+            if mask[place]:
+                raise ValueError(f"allowed lists {action} twice. For a mask, give booleans")
+            mask[place] = True
     if not np.count_nonzero(mask):
         raise ValueError("allowed is empty: an agent with nothing to choose from should not act")
     return mask
 
 
-def _mask_of_listed(items: list[Any], actions: int, first: int, allowed: Any) -> np.ndarray:
-    mask = np.zeros(actions, np.bool_)
-    for action in items:
-        if type(action) is bool or not isinstance(action, int | np.integer):
-            raise ValueError(
-                "allowed lists the open actions, as in [0, 2], or is a mask, as in "
-                f"[True, False, True], not {allowed!r:.80}"
-            )
-        if not 0 <= (place := int(action) - first) < actions:
-            last = first + actions - 1
-            raise ValueError(f"allowed lists {action}, but the actions are {first} to {last}")
-        if mask[place]:
-            raise ValueError(f"allowed lists {action} twice. For a mask, give booleans")
-        mask[place] = True
-    return mask
+_remembered_mask = lru_cache(maxsize=1024, typed=True)(_mask)  # typed, as True equals 1

@@ -79,6 +79,7 @@ def played(together, brain, keywords, is_mesa, events):
             acting = agents + [somebody] * (event == "twice")
             seen = rng.integers(min(3 + 2 * time, 20), size=(len(acting), 2))
             seen = seen[:, 0] if learner.states or time % 2 else seen
+            seen = seen.tolist() if time % 3 == 2 else seen
             log.append(take_turns(learner, together, acting, seen, rng.normal(size=len(acting))))
     return log, learner.history.to_csv(), everything_in(learner)
 
@@ -125,6 +126,26 @@ def test_a_network_ends_as_it_would_though_its_batches_fill_in_mid_call(brain, a
     assert play(True) == play(False)
 
 
+def test_brains_that_cannot_share_machine_code_take_turns():
+    def play(together):
+        learner = Learner("q-learning", 3, shared=False, rng=0)
+        for agent in mesa.Agent(mesa.Model()), mesa.Agent(mesa.Model()):
+            learner.act(agent, 0)  # these two have one unique_id, so their brain has grown
+        agents = [agent, mesa.Agent(agent.model)]
+        return [take_turns(learner, together, agents, [0, 1], [1, -1]) for _ in range(5)]
+
+    assert play(True) == play(False)
+
+
+def test_a_crowd_that_sees_lists_stays_together():
+    learner = Learner("q-learning", 2, rng=0)
+    learner._pool.guard.compiles = False
+    for _ in range(3):
+        learner.act_all(range(3), [[0, 1], {"x": 1}, [0, 1]])
+    assert learner._crowd.agents
+    assert list(learner.q_table().index) == [(0, 1), (("x", 1),)]
+
+
 def test_a_copy_made_between_acting_and_rewarding_carries_on():
     learner, keys = Learner("q-learning", 1, states=2, alpha=1, gamma=0, rng=0), np.arange(2)
     learner._pool.guard.compiles = False
@@ -135,6 +156,12 @@ def test_a_copy_made_between_acting_and_rewarding_carries_on():
     twin.reward_all([1], [2])
     twin.end_episode()
     assert twin.q_table()[0].tolist() == [1.5, 3.5]
+
+
+def test_a_mask_is_not_taken_for_the_list_that_it_equals():
+    learner = Learner("q-learning", 2, epsilon=1, rng=0)
+    for allowed, taken in ([True, False], {0}), ([1, 0], {0, 1}), (np.int8([1, 0]), {0}):
+        assert {learner.act(0, 0, allowed) for _ in range(30)} == taken
 
 
 def test_each_agent_may_have_its_own_open_actions():

@@ -195,6 +195,15 @@ def test_a_schedule_stands_still_in_a_test_and_is_given_again_to_load(tmp_path):
     assert {learner.act(0, 0) for _ in range(30)} == {0}
 
 
+def test_alpha_is_read_as_it_is_in_the_present_phase():
+    phases = {"phase1_episodes": 1, "phase1_alpha": 0.7, "phase2_alpha": 0.3}
+    learner = Learner("q-learning", 2, schedule="two-phase", **phases)
+    learner.act(0, 0)
+    assert learner.alpha == 0.7
+    learner.end_episode()
+    assert learner.alpha == learner.parameters_of().alpha == 0.3
+
+
 class Told:
     def __init__(self, setup, temperature=1.0):
         self.heat = temperature
