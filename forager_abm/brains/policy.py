@@ -7,7 +7,7 @@ import numpy as np
 
 from forager_abm.brains.choosing import best_value
 from forager_abm.jit import compiled, kernel
-from forager_abm.jit.portable import add_weighted, all_at_once
+from forager_abm.jit.portable import add_weighted, all_at_once, elementwise
 
 ZERO, ONE, TWO = np.float32(0), np.float32(1), np.float32(2)
 LSTM, RELU, TANH = range(3)  # kinds of body
@@ -15,7 +15,7 @@ LSTM, RELU, TANH = range(3)  # kinds of body
 
 def encode(features: np.ndarray, last_action: int, inputs: np.ndarray) -> None:
     """The network's inputs: the features and, if there is room, the last action as a one-hot."""
-    for index in all_at_once(len(features)):
+    for index in elementwise(len(features)):
         inputs[index] = features[index]
     for action in range(len(inputs) - len(features)):
         inputs[len(features) + action] = action == last_action
@@ -31,13 +31,13 @@ def tanh(x: np.float32) -> np.float32:
 
 def linear(layer: np.ndarray, inputs: np.ndarray, outputs: np.ndarray) -> None:
     """`layer` has a row of weights for each input, and the biases as its last row."""
-    for column in all_at_once(len(outputs)):
+    for column in elementwise(len(outputs)):
         outputs[column] = layer[-1, column]
     add_weighted(layer, inputs, outputs)
 
 
 def activate(kind: int, sums: np.ndarray, outputs: np.ndarray) -> None:
-    for unit in all_at_once(len(outputs)):
+    for unit in elementwise(len(outputs)):
         outputs[unit] = tanh(sums[unit]) if kind == TANH else np.maximum(sums[unit], ZERO)
 
 

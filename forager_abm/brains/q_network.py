@@ -9,7 +9,7 @@ import numpy as np
 
 from forager_abm.brains.policy import linear
 from forager_abm.jit import compiled, kernel
-from forager_abm.jit.portable import all_at_once
+from forager_abm.jit.portable import add_outer, elementwise
 
 
 @compiled
@@ -54,7 +54,7 @@ class QNetwork:
 
     def scale_outputs(self, factor: float) -> None:
         weights = self.second.weights.ravel()
-        for index in all_at_once(len(weights)):
+        for index in elementwise(len(weights)):
             weights[index] *= factor
 
 
@@ -67,7 +67,7 @@ def forward(
     outputs: np.ndarray,
 ) -> None:
     linear(first, inputs, hidden)
-    for unit in all_at_once(len(hidden)):
+    for unit in elementwise(len(hidden)):
         hidden[unit] = np.maximum(hidden[unit], 0.0)
     linear(second, hidden, outputs)
 
@@ -101,14 +101,12 @@ def backward(
 ) -> None:
     """The chain rule, from one output's error. It leaves each unit's own error in `hidden`."""
     second_gradient[-1, action] += error
-    for unit in all_at_once(len(hidden)):
+    for unit in elementwise(len(hidden)):
         second_gradient[unit, action] += error * hidden[unit]
         hidden[unit] = error * second[unit, action] * (hidden[unit] > 0)
-    for row in range(len(inputs) + 1):
-        strength = inputs[row] if row < len(inputs) else 1.0
-        if strength != 0:
-            for unit in all_at_once(len(hidden)):
-                first_gradient[row, unit] += strength * hidden[unit]
+    add_outer(inputs, hidden, first_gradient)
+    for unit in elementwise(len(hidden)):
+        first_gradient[-1, unit] += hidden[unit]
 
 
 @kernel
@@ -124,7 +122,7 @@ def adam(
     rate *= math.sqrt(1 - math.pow(0.999, steps)) / (1 - math.pow(0.9, steps))
     weights, gradient = weights.ravel(), gradient.ravel()
     mean, mean_square = mean.ravel(), mean_square.ravel()
-    for at in all_at_once(len(weights)):
+    for at in elementwise(len(weights)):
         slope, gradient[at] = gradient[at] + 1e-30, 0.0  # avoids slow subnormal numbers
         mean[at] += 0.1 * (slope - mean[at])
         mean_square[at] += 0.001 * (slope * slope - mean_square[at])

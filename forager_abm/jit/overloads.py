@@ -121,5 +121,18 @@ def _row_by_row(rows, weights, sums):
             sums[column] += weight * rows[row, column]
 
 
+def _add_to_each_row(weights, values, rows):
+    for row in range(len(weights)):
+        weight = weights[row]
+        if weight != 0:
+            for column in range(len(values)):
+                rows[row, column] += weight * values[column]
+
+
 # Swapped before compiling, so that the machine code is that of the plain loops.
-LOOPS = {portable.all_at_once: range, portable.add_weighted: _row_by_row}
+LOOPS = {
+    portable.all_at_once: range,
+    portable.elementwise: range,
+    portable.add_weighted: _row_by_row,
+    portable.add_outer: _add_to_each_row,
+}

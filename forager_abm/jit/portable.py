@@ -39,9 +39,19 @@ def all_at_once(*bounds: Any) -> Any:
     return (np.arange(*bounds, dtype=type(bounds[-1])),)
 
 
+def elementwise(count: int) -> Any:
+    """As `all_at_once`, if the loop only indexes with its counter. A slice then copies nothing."""
+    return (slice(count),)
+
+
 def add_weighted(rows: np.ndarray, weights: np.ndarray, sums: np.ndarray) -> None:
     """`sums += weights @ rows`, added row by row so that it rounds the same way everywhere."""
     if len(weights):
         terms = weights[:, None] * rows[: len(weights)]
         terms[0] += sums
         np.add.reduce(terms, out=sums)
+
+
+def add_outer(weights: np.ndarray, values: np.ndarray, rows: np.ndarray) -> None:
+    """Add `values`, times each weight, to that weight's row."""
+    rows[: len(weights)] += weights[:, None] * values
