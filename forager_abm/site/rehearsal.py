@@ -16,12 +16,14 @@ from forager_abm.ui.hosts.browser import BrowserVisit
 from forager_abm.ui.offered import brains_for, own_brains, worlds
 
 PACKAGES, STANDARD = Path("/forager/site-packages"), Path(zipfile.__file__).parents[1]
+OURS = PACKAGES / "forager_abm"
 UNCHECKED = (1).to_bytes(4, "little") + bytes(8)  # PEP 552: the source's date is not looked at
 
 
 def write_bytecode(source: bytes, name: Path, target: Path) -> None:
     target.parent.mkdir(parents=True, exist_ok=True)
-    code = compile(source, name, "exec", dont_inherit=True)
+    # The libraries' docstrings would add much to the download. Ours are shown under About.
+    code = compile(source, name, "exec", dont_inherit=True, optimize=2 * (OURS not in name.parents))
     target.write_bytes(MAGIC_NUMBER + UNCHECKED + marshal.dumps(code))
 
 
@@ -33,7 +35,7 @@ def compile_imports() -> None:
             if file.is_relative_to(STANDARD):
                 name = file.relative_to(STANDARD).as_posix()
                 write_bytecode(standard.read(name), file, Path(f"/forager/stdlib/{name}c"))
-            elif file.is_relative_to(PACKAGES / "forager_abm"):
+            elif file.is_relative_to(OURS):
                 write_bytecode(file.read_bytes(), file, Path(cache_from_source(file)))
             elif file.is_relative_to(PACKAGES):
                 write_bytecode(file.read_bytes(), file, file.with_suffix(".pyc"))
