@@ -17,6 +17,10 @@ from forager_abm.usercode.loading import find_world, load_brain
 COMPILER_MARKS = re.compile(
     r"^(@compiled|@kernel|from forager_abm\.jit import compiled(, kernel)?)\r?\n", re.MULTILINE
 )
+IN_A_BROWSER = (
+    "Here you can import NumPy, the standard library, and our brains and worlds. Models such as "
+    "GridModel, plots and training need a desktop"
+)
 
 
 @cache
@@ -64,4 +68,10 @@ def load_draft(draft: Draft) -> type:
     file = Path(draft["file"])
     file.parent.mkdir(parents=True, exist_ok=True)
     file.write_text(draft["text"], "utf-8")
-    return (find_world if draft["role"] == "world" else load_brain)(f"{file}:{draft['name']}")
+    load = find_world if draft["role"] == "world" else load_brain
+    try:
+        return load(f"{file}:{draft['name']}")
+    except ValueError as error:
+        if isinstance(error.__cause__, ModuleNotFoundError):
+            raise ValueError(f"{error}. {IN_A_BROWSER}") from error.__cause__
+        raise

@@ -95,6 +95,15 @@ def test_a_fault_in_mid_run_has_its_line():
     assert reply["fault"] == {"file": "hand_in.py", "line": 3} and "IndexError" in reply["notice"]
 
 
+def test_a_package_that_a_browser_lacks_is_explained_and_ends_the_old_marks():
+    visit = opened("seed=5")
+    draft = use(visit, "Code")["parts"]["code"][2]
+    use(visit, "Mark the draft", draft)
+    reply = use(visit, "Run the draft", draft | {"text": "\nimport not_installed"})
+    assert reply["fault"]["line"] == 2 and "need a desktop" in reply["notice"]
+    assert not visit.code.rows()
+
+
 def test_the_served_app_runs_no_draft():
     draft = use(opened("seed=5"), "Code")["parts"]["code"][0] | {"text": "open('ran', 'w')"}
     served = opened("seed=5", Visit)

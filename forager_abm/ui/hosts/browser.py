@@ -65,7 +65,8 @@ class BrowserVisit(Visit):
     def _run(self, sent: Any) -> None:
         """Begin again with this draft, and as many of the present settings as apply."""
         draft, choices = _DRAFT.validate_json(sent), self.page.session.choices
-        cls, self.code.marking = load_draft(draft), None
+        self.code.marking = None
+        cls = load_draft(draft)
         if self.waiting and self.waiting[0] is self.page.session:
             choices = self.waiting[1]
         if draft["role"] == "world":

@@ -28,6 +28,17 @@ const fault = StateField.define({
   provide: (/** @type {any} */ field) => EditorView.decorations.from(field),
 });
 
+/** A long line wraps, and its rest hangs to the right of its own indentation. */
+const hangingLines = EditorView.decorations.compute(["doc"], (/** @type {any} */ { doc }) =>
+  Decoration.set(
+    Array.from({ length: doc.lines }, (_, index) => {
+      const { text, from } = doc.line(index + 1);
+      const style = `--hang: ${text.search(/[^ ]|$/) + 2}ch`;
+      return Decoration.line({ attributes: { style } }).range(from);
+    }),
+  ),
+);
+
 export class Editor {
   /** @param {HTMLElement} parent @param {() => void} onChange @param {() => void} onRun */
   constructor(parent, onChange, onRun) {
@@ -44,6 +55,8 @@ export class Editor {
       language.bracketMatching(),
       language.syntaxHighlighting(language.defaultHighlightStyle),
       keymap.of([{ key: "Mod-Enter", run }, ...defaultKeymap, ...historyKeymap, indentWithTab]),
+      EditorView.lineWrapping,
+      hangingLines,
       fault,
       EditorView.contentAttributes.of({ "aria-label": "Python code" }),
       EditorView.updateListener.of((/** @type {any} */ update) => update.docChanged && onChange()),
