@@ -13,6 +13,7 @@ from typing import NamedTuple
 from forager_abm.site.places import cache_folder
 
 PINNED = tomllib.loads(Path(__file__).with_name("libraries.toml").read_text("utf-8"))
+MOST_QUOTED_LINES = 4  # npm goes on with a trace of its own code
 NO_NODE = (
     "building a site needs Node.js, and {program} is not on PATH. Install Node.js, or let "
     "GitHub build the site, as docs/site.md shows. Visitors need only a browser"
@@ -55,10 +56,10 @@ def fetch_libraries(say: Callable[[str], None]) -> None:
                     fetch(missing, folder), capture_output=True, text=True, errors="replace"
                 )
                 if done.returncode:
+                    said = "\n".join(done.stderr.splitlines()[:MOST_QUOTED_LINES])
                     raise ValueError(
-                        f"{client} could not fetch {missing[0].name} {missing[0].version}"
-                        f"{' and others' * (len(missing) > 1)}. If you are offline, connect for "
-                        f"one build: later ones need no network. It said:\n{done.stderr.strip()}"
+                        f"{client} could not fetch the site's libraries. It said:\n{said}\nIf you "
+                        "are offline, connect for one build: later ones need no network"
                     )
                 _keep(missing, Path(folder))
 

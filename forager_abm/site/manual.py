@@ -1,10 +1,13 @@
 """The lessons and the manual as pages. Sphinx makes them from a copy of `docs/`."""
 
+import json
 import posixpath
 import re
 import shutil
 import subprocess
 import sys
+import zlib
+from base64 import urlsafe_b64encode
 from collections.abc import Callable
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -12,10 +15,16 @@ from tempfile import TemporaryDirectory
 from forager_abm.files import write_text
 from forager_abm.site.outputs import outputs_of
 from forager_abm.site.places import COURSE, PACKAGE
+from forager_abm.ui.drafts import COMPILER_MARKS
 
 HOME, ABOUT = "docs/syllabus.md", "README.md"
 SERVED_APP = "http://localhost:8765/"
-PYTHON_BLOCK = re.compile(r"^```python\n(.*?)^```\n", re.DOTALL | re.MULTILINE)
+PYTHON_BLOCK = re.compile(  # with any picture right under it, which stands for its figure
+    r"(?P<block>^```python\n(?P<code>.*?)^```\n)(?P<picture>\n!\[[^\n]*\n)?",
+    re.DOTALL | re.MULTILINE,
+)
+SHELL_BLOCK = re.compile(r"^```sh\n(.*?)^```\n", re.DOTALL | re.MULTILINE)
+EXAMPLE_FLAG = re.compile(r"--(world|brain) (examples/\S+\.py):(\w+)")
 LINK = re.compile(r"\[([^\]]*)\]\(([^)\s]*)\)")
 CODE_OR_LINK = re.compile(rf"^```.*?^```|`[^`\n]*`|{LINK.pattern}", re.DOTALL | re.MULTILINE)
 LANGUAGES = {".py": "python", ".toml": "toml", ".js": "js", ".txt": "text", "": "text"}
@@ -42,6 +51,11 @@ WELCOME = """
 The app runs in your browser, with nothing to install. [Open it](app/){.external}, or follow the
 links in a lesson. Its **Code** tab lets you change a brain or a world, and marks the homework.
 Only the Python blocks and the commands need the package.
+```
+"""
+IN_PLACE_OF_A_COMMAND = """
+```{{tip}}
+On this site you need no command. Open {links} in the app, and press **Run**.
 ```
 """
 
@@ -89,6 +103,13 @@ def _fenced(text: str, language: str) -> str:
     return f"{fence}{language}\n{text.rstrip()}\n{fence}\n"
 
 
+def _link_with_code(role: str, example: str, name: str) -> str:
+    """The end of an address that opens an example in the Code tab, as `drafts.js` reads it."""
+    text = COMPILER_MARKS.sub("", (COURSE / example).read_text("utf-8"))
+    draft = {"role": role, "file": f"my_{Path(example).name}", "name": name, "text": text}
+    return f"#code1={urlsafe_b64encode(zlib.compress(json.dumps(draft).encode())).decode()}"
+
+
 class Pages:
     """The Markdown that Sphinx is given."""
 
@@ -112,7 +133,17 @@ class Pages:
                 return words
             return f"[{words}]({top}{_place_of(target)}{anchor})"
 
-        return CODE_OR_LINK.sub(mend, _file_of(page).read_text("utf-8"))
+        def offer_examples(block: re.Match[str]) -> str:
+            """A visitor cannot start the app with an example, so a link brings it instead."""
+            links = " or ".join(
+                f"[{name}]({top}app/{_link_with_code(role, file, name)}){{.external}}"
+                for command in re.findall("forager app .*", block[1])
+                for role, file, name in EXAMPLE_FLAG.findall(command)
+            )
+            return block[0] + IN_PLACE_OF_A_COMMAND.format(links=links) * bool(links)
+
+        text = CODE_OR_LINK.sub(mend, _file_of(page).read_text("utf-8"))
+        return SHELL_BLOCK.sub(offer_examples, text)
 
     def _add(self, name: str) -> bool:
         """A file that a page links to. Source becomes a page, to be read on a phone too."""
@@ -128,11 +159,11 @@ class Pages:
         return True
 
     def with_outputs(self, page: str, text: str) -> str:
-        outputs = iter(outputs_of(page, PYTHON_BLOCK.findall(text)))
+        outputs = iter(outputs_of(page, [found["code"] for found in PYTHON_BLOCK.finditer(text)]))
 
-        def add(block: re.Match[str]) -> str:
+        def add(found: re.Match[str]) -> str:
             printed, pictures = next(outputs)
-            parts = [block[0]]
+            parts = [found["block"]]
             if printed.strip():
                 parts.append(_fenced(f":class: printed\n\n{printed}", "{code-block} text"))
             for picture in pictures:
@@ -140,6 +171,8 @@ class Pages:
                 (self.folder / "figures").mkdir(parents=True, exist_ok=True)
                 shutil.copyfile(picture, self.folder / name)
                 parts.append(f"![The figure that this code saves](</{name}>)\n")
+            if found["picture"] and not pictures:
+                parts.append(found["picture"])
             return "\n".join(parts)
 
         return PYTHON_BLOCK.sub(add, text)

@@ -23,9 +23,13 @@ word = "hello"
 print(word.upper(), 6 * 7)
 ```
 
+![Kept](old.svg)
+
 ```python
 Path("dot.svg").write_text(f"<svg xmlns='http://www.w3.org/2000/svg'><!-- {word} --></svg>")
 ```
+
+![Stale](old.svg)
 """
 PACKS = """folder = next(one for one in sys.argv if "destination" in one).partition("=")[2]
 open(f"{folder}/thing.tgz", "w").write("sound")"""
@@ -55,9 +59,10 @@ def npm(tmp_path, monkeypatch):
 def test_without_node_or_a_network_it_says_so(forager, npm):
     status, _, errors = forager("site", "out")
     assert status and "needs Node.js" in errors
-    npm("sys.exit('no route')")
+    npm("sys.exit('no route' + '\\n    at its own code' * 20)")
     status, _, errors = forager("site", "out")
-    assert status and "offline" in errors and "no route" in errors
+    assert status and "no route" in errors and "offline" in errors.splitlines()[-1]
+    assert len(errors.splitlines()) < 10
     assert not list(Path().glob("out/*"))
 
 
@@ -74,7 +79,7 @@ def test_a_library_is_checked_and_kept(npm, monkeypatch):
     npm("sys.exit(1)")
     libraries.fetch_libraries(print)
     thing.archive.write_text("damaged")
-    with pytest.raises(ValueError, match="could not fetch thing"):
+    with pytest.raises(ValueError, match="npm could not fetch"):
         libraries.fetch_libraries(print)
 
 
@@ -117,6 +122,7 @@ def test_force_replaces_the_old_sites_files_and_no_others(forager, npm, monkeypa
 def test_a_page_shows_what_its_python_printed_and_drew(tmp_path, monkeypatch):
     pages = {"syllabus": "# Course\n[It](lessons/a.md)", "homework": "# Work", "lessons/a": PAGE}
     (tmp_path / "docs/lessons").mkdir(parents=True)
+    (tmp_path / "docs/lessons/old.svg").write_text("<svg/>")
     (tmp_path / "README.md").write_text("# About")
     for name, text in pages.items():
         (tmp_path / f"docs/{name}.md").write_text(text)
@@ -124,7 +130,7 @@ def test_a_page_shows_what_its_python_printed_and_drew(tmp_path, monkeypatch):
     manual.write_manual(tmp_path / "site", True, print)
     page = (tmp_path / "site/lessons/a.html").read_text("utf-8")
     assert "HELLO 42" in page and 'href="../app/?seed=2"' in page and "table[0](other)" in page
-    assert "_images/a-1-dot.svg" in page
+    assert "_images/a-1-dot.svg" in page and 'alt="Kept"' in page and "Stale" not in page
     assert "hello" in (tmp_path / "site/_images/a-1-dot.svg").read_text()
 
 

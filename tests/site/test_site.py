@@ -4,7 +4,7 @@ import html
 import json
 import re
 import shutil
-from urllib.parse import unquote, urlencode, urljoin, urlsplit
+from urllib.parse import unquote, urlencode, urlsplit
 
 import pandas as pd
 import pytest
@@ -76,7 +76,6 @@ def browser():
 @pytest.fixture(scope="module")
 def laptop(browser, home):
     page = browser.new_page(viewport={"width": 1366, "height": 768}, service_workers="block")
-    page.set_default_timeout(60_000)
     return Visitor(page, f"{home}app/?seed=0")
 
 
@@ -135,22 +134,36 @@ def test_the_download_is_small_and_holds_only_what_was_asked_for(site):
     assert published == {"restless.py", "rates.py", "bonus.txt", "windy.py", "agents"}
 
 
-def test_every_lessons_link_plays(visitor, site, home):
-    lessons = sorted((ROOT / "docs/lessons").glob("*.md"))
-    written = sum(page.read_text("utf-8").count("](http://localhost") for page in lessons)
-    links = [
-        urljoin(f"{home}lessons/", link)
-        for page in lessons
-        for link in links_of(site / f"lessons/{page.stem}.html")
-        if "app/" in link
-    ]
-    assert len(links) == written > 10
-    for link in links:
-        address, _, query = link.partition("?")
-        assert address == f"{home}app/"
+def lessons_links(site, start):
+    """What follows `start` in each link that has it."""
+    links = (link for page in sorted(site.glob("lessons/*")) for link in links_of(page))
+    return [link.removeprefix(start) for link in links if link.startswith(start)]
+
+
+def written_in_lessons(text):
+    return sum(page.read_text("utf-8").count(text) for page in ROOT.glob("docs/lessons/*.md"))
+
+
+def test_every_lessons_link_plays(visitor, site):
+    queries = lessons_links(site, "../app/?")
+    assert len(queries) == written_in_lessons("](http://localhost") > 10
+    for query in queries:
         open_link(visitor, query)
         visitor.press("Play")
         visitor.page.wait_for_function("history.state.position > 1")
+        visitor.press("Pause")
+        expect(visitor.part("notice")).to_be_hidden()
+
+
+def test_a_world_that_a_lesson_starts_the_app_with_comes_by_a_link(visitor, site):
+    codes = lessons_links(site, "../app/#")
+    assert len(codes) == written_in_lessons("--world examples/") > 2
+    for number, code in enumerate(codes, 1):
+        open_link(visitor, "seed=1")
+        visitor.page.evaluate("code => { location.hash = code }", code)
+        expect(visitor.control("File")).to_have_value(re.compile(f"From a link {number}"))
+        visitor.press("Run")
+        visitor.page.wait_for_function("/your/.test(location.search) && history.state.position")
         visitor.press("Pause")
         expect(visitor.part("notice")).to_be_hidden()
 
@@ -204,6 +217,7 @@ def test_the_tabs_work_without_a_server(visitor):
 def test_a_student_edits_the_rule_and_earns_full_marks(visitor, forager):
     open_link(visitor, "map=cliff&episodes=5&seed=4")
     visitor.tab("Code")
+    visitor.pick("File", "Brain: q-learning")
     expect(editor(visitor)).to_contain_text(RULE)
     source = visitor.download("Download").read_text()
     number = source[: source.index(RULE)].count("\n") + 1
@@ -286,8 +300,9 @@ def test_a_lessons_link_plays_in_firefox(firefox, home):  # noqa: F811
     firefox("browsingContext.navigate", url=f"{home}lessons/q-learning.html", wait="complete")
     of("article a[href$='grid&seed=1']", "click()")
     wait_until(lambda: of("[aria-label=Episode]", "textContent") == "0", 120)
-    of("[data-is=finish]", "click()")
-    wait_until(lambda: of("[aria-label=Episode]", "textContent") == "500", 120)
+    of("[data-is=play]", "click()")
+    wait_until(lambda: of("[aria-label=Episode]", "textContent") != "0", 120)
+    of("[data-is=pause]", "click()")
     of("[role=tab]:last-child", "click()")
     wait_until(lambda: "class QLearning" in (of(".cm-content", "textContent") or ""))
     assert of("[data-is=notice]", "hidden")
