@@ -3,6 +3,7 @@
 python -m benchmarks.site [FOLDER]
 
 Without the folder of a site, it builds one.
+A busy machine spoils all but the sizes and the ratio.
 """
 
 import gzip
@@ -14,7 +15,7 @@ import sys
 import tarfile
 import time
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -39,10 +40,11 @@ BARE_PAGE = """<script>
 new Worker("worker.js", { type: "module" }).onmessage = () => { window.took = performance.now() };
 </script>"""
 FIRST_FRAME = "document.querySelector('[aria-label=Episode]') && performance.now()"
-TO_THE_END = """async () => {
+LESSON_OF_DQN = "world=grid&brain=dqn&episodes=30&epsilon_decay=0.9&seed=1"
+TO_THE_END = """async (episodes) => {
     const began = performance.now();
     document.querySelector('[data-is=finish]').click();
-    while (document.querySelector('[aria-label=Episode]').textContent !== '500')
+    while (document.querySelector('[aria-label=Episode]').textContent !== `${episodes}`)
         await new Promise(requestAnimationFrame);
     return performance.now() - began;
 }"""
@@ -121,21 +123,31 @@ def first_visit(browser: Browser, address: str, clock: str) -> Iterator[tuple[Pa
         yield page, page.wait_for_function(clock, timeout=120_000).json_value() / 1000
 
 
-def measure(browser: Browser, host: str) -> None:
-    bare, first, training = [], [], []
+def seconds_to_the_end(page: Page, episodes: int) -> float:
+    page.wait_for_selector("figure canvas")
+    return page.evaluate(TO_THE_END, episodes) / 1000
+
+
+def report(name: str, values: Sequence[float]) -> None:
+    print(f"{name}: {statistics.median(values):.2f} ({min(values):.2f} to {max(values):.2f})")
+
+
+def measure_times(browser: Browser, host: str) -> None:
+    rounds = []
     for _ in range(REPEATS):
-        with first_visit(browser, f"{host}/bare/", "window.took") as (_, seconds):
-            bare.append(seconds)
+        with first_visit(browser, f"{host}/bare/", "window.took") as (_, bare):
+            pass
         with first_visit(browser, f"{host}/site/app/?world=grid&seed=1", FIRST_FRAME) as visit:
-            first.append(visit[1])
-            visit[0].wait_for_selector("figure canvas")
-            training.append(visit[0].evaluate(TO_THE_END) / 1000)
-    for name, times in {
-        "Bare Pyodide": bare,
-        "First frame": first,
-        "500 episodes": training,
-    }.items():
-        print(f"{name}: {statistics.median(times):.2f} s ({min(times):.2f} to {max(times):.2f})")
+            page, first = visit
+            rounds.append((bare, first, first / bare, seconds_to_the_end(page, 500)))
+    labels = "Bare Pyodide, s", "First frame, s", "Their ratio", "500 episodes, s"
+    for label, values in zip(labels, zip(*rounds, strict=True), strict=True):
+        report(label, values)
+    with first_visit(browser, f"{host}/site/app/?{LESSON_OF_DQN}", FIRST_FRAME) as (page, _):
+        print(f"30 episodes of DQN, s: {seconds_to_the_end(page, 30):.1f}")
+
+
+def measure_frames(browser: Browser, host: str) -> None:
     with first_visit(browser, f"{host}/site/app/?seed=1", FIRST_FRAME) as (page, _):
         for world in names.WORLDS:
             page.get_by_role("button", name=world.capitalize(), exact=True).click()
@@ -152,9 +164,12 @@ def main() -> None:
         else:
             build_site(site, outputs=False)
         write_bare_pyodide(Path(scratch, "bare"))
-        print(f"Download: {gzipped_bytes(site / 'app') / 1e6:.1f} MB, gzipped")
+        for name, folder in {"The app": site / "app", "The whole site": site}.items():
+            print(f"{name}: {gzipped_bytes(folder) / 1e6:.1f} MB, gzipped")
         with file_host(Path(scratch)) as host, sync_playwright() as playwright:
-            measure(chromium(playwright), host)
+            browser = chromium(playwright)
+            measure_times(browser, host)
+            measure_frames(browser, host)
 
 
 if __name__ == "__main__":
