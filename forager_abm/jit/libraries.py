@@ -12,6 +12,12 @@ from numba.core.registry import cpu_target
 from numba.core.targetconfig import ConfigStack
 
 
+def optimise(library: Any) -> None:
+    """LLVM's level 2. At 3 it takes longer, and leaves a run's loop a fifth slower."""
+    passes, builder = library._codegen._module_pass_manager(opt=2)
+    passes.run(library._final_module, builder)
+
+
 class TrialLibrary(JITCodeLibrary):
     """Code that runs only to be compared with Python, so it is not worth optimising."""
 

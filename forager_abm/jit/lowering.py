@@ -13,6 +13,7 @@ from numba.core.utils import INPLACE_BINOPS_TO_OPERATORS
 from numba.np.arrayobj import extents_may_overlap, get_array_memory_extents
 
 from forager_abm.jit.checks import is_ours
+from forager_abm.jit.reductions import loop_for
 
 IN_PLACE = set(INPLACE_BINOPS_TO_OPERATORS.values())
 TO_WHOLE = (int, round, math.floor, math.ceil, math.trunc)
@@ -42,6 +43,8 @@ class CheckingContext(CPUContext):
 
     def get_function(self, function: Any, signature: Any, *more: Any, **keywords: Any) -> Any:
         key = getattr(function, "typing_key", None)
+        if key and (loop := loop_for(key, (whole := signature.as_function()).args)):
+            return lambda builder, values, *_: self.compile_internal(builder, loop, whole, values)
         check = self._check_for(key, signature) if key and self.enable_boundscheck else None
         if check == self._index:
             return partial(self._index, key, signature)

@@ -3,10 +3,14 @@
 # ruff: noqa: ANN001, ANN002, ANN201, ANN202
 # mypy: allow-untyped-defs
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import numpy as np
 from numba.core import cgutils, types
 from numba.core.imputils import impl_ret_borrowed
-from numba.extending import intrinsic, overload, overload_attribute
+from numba.extending import intrinsic, overload, overload_attribute, register_jitable
+from numba.np import arraymath, arrayobj
 
 from forager_abm.jit import portable
 from forager_abm.jit.decorators import CompileError
@@ -112,6 +116,41 @@ def _where(*arguments):
 
 
 STAND_INS = {"where": where}
+
+
+@register_jitable(**INLINED["jit_options"])
+def _refuse_shapes(source, target):
+    raise ValueError("cannot assign a slice from an array of another shape")
+
+
+def _check_axis(a, axis):
+    """Stands in for numba's `check_axis_bounds`."""
+
+
+@overload(_check_axis, **INLINED)
+def _check_axis_briefly(a, axis):
+    def one(a, axis):
+        if not -a.ndim <= axis < a.ndim:
+            raise ValueError("the array has no such axis")
+
+    def several(a, axis):
+        for each in axis:
+            _check_axis(a, each)
+
+    if cgutils.is_nonelike(axis) or axis == types.Tuple(()):
+        return lambda a, axis: None
+    return several if isinstance(axis, types.BaseTuple) else one
+
+
+@contextmanager
+def brief_errors() -> Iterator[None]:
+    """numba puts numbers into two of its messages, and compiling that text takes two seconds."""
+    usual = arrayobj.raise_with_shape_context, arraymath.check_axis_bounds
+    arrayobj.raise_with_shape_context, arraymath.check_axis_bounds = _refuse_shapes, _check_axis
+    try:
+        yield
+    finally:
+        arrayobj.raise_with_shape_context, arraymath.check_axis_bounds = usual
 
 
 def _row_by_row(rows, weights, sums):

@@ -194,7 +194,7 @@ def compile_function(function: Any, args: Any, checked: bool, kind: type) -> Any
     checks.check_bytecode(function)
     tracked_until = len(untracked)
     try:
-        with deferring_helpers():
+        with deferring_helpers(), overloads.brief_errors():
             return compiler.compile_extra(
                 typing, target, _renamed(function), args, None, flags, {}, library, Pipeline
             )

@@ -11,7 +11,7 @@ from numba.core.codegen import JITCodeLibrary
 from numba.core.environment import lookup_environment
 from numba.core.registry import cpu_target
 
-from forager_abm.jit.libraries import LinkedLibrary, libraries_in
+from forager_abm.jit.libraries import LinkedLibrary, libraries_in, optimise
 from forager_abm.jit.temporaries import with_plain_temporaries
 
 LARGE = 350_000  # bytes of LLVM's code, with all that the function calls
@@ -36,8 +36,7 @@ class SeparateLibrary(JITCodeLibrary):
     symbol: str
 
     def _optimize_final_module(self) -> None:
-        passes, builder = self._codegen._module_pass_manager()
-        passes.run(self._final_module, builder)
+        optimise(self)
         hide_helpers(self._final_module, self.symbol)
 
 

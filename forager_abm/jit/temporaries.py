@@ -11,6 +11,8 @@ from typing import Any
 import llvmlite.binding as llvm
 from numba.core.codegen import JITCodeLibrary
 
+from forager_abm.jit.libraries import optimise
+
 # The struct is numba's MemInfo: references, destructor, its argument, data, size, allocator.
 RUNTIME = """
 %MemInfo = type {i64, ptr, ptr, ptr, i64, ptr}
@@ -87,9 +89,9 @@ class EntryLibrary(JITCodeLibrary):
     _final_module: Any
 
     def _optimize_final_module(self) -> None:
-        super()._optimize_final_module()
+        optimise(self)
         code = str(self._final_module)
         if (plain := with_plain_temporaries(code)) is not code:
             name, self._final_module = self._final_module.name, llvm.parse_assembly(plain)
             self._final_module.name = name
-            super()._optimize_final_module()
+            optimise(self)

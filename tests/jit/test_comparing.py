@@ -202,3 +202,33 @@ def test_a_run_is_the_same_whether_or_not_it_was_compared():
     slow = GridModel(brain=Counting, foragers=2, episodes=3, rng=4)
     slow.run_model()
     assert cold.history.equals(slow.history)
+
+
+@compiled
+class Reduces:
+    def extremes(self, vector):
+        return vector.max(), np.min(vector[::-1]), vector.mean()
+
+
+def test_a_vectors_reductions_are_numpys():
+    call, rng = Caller(Reduces(), True), np.random.default_rng(0)
+    for _ in range(200):  # NumPy sums eight or more numbers in another order
+        vector = rng.choice([np.nan, np.inf, *rng.normal(size=12)], rng.integers(1, 8))
+        np.testing.assert_array_equal(call("extremes", vector), Reduces().extremes(vector))
+    with pytest.raises(ValueError, match="empty array"):
+        call("extremes", np.zeros(0))
+
+
+@compiled
+class Sums:
+    def along(self, table, axis):
+        return table.sum(axis=axis), table.sum()
+
+
+def test_an_axis_is_checked_at_every_call():
+    call, table = Caller(Sums(), True), np.arange(6.0).reshape(2, 3)
+    for axis in (0, 1, -1):
+        sums, total = call("along", table, axis)
+        assert (sums == table.sum(axis=axis)).all() and total == 15
+    with pytest.raises(ValueError, match="axis"):
+        call("along", table, 2)
