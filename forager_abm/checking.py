@@ -25,7 +25,7 @@ from forager_abm.solver.value_iteration import NoOptimumError, TransitionTable
 from forager_abm.usercode.guard import Guard
 from forager_abm.usercode.loading import find_world
 
-EPISODES, MOST_WALKS = 4, 20
+EPISODES, EPISODES_OF_A_CROWD, MOST_WALKS = 4, 2, 20
 FEWEST_STEPS, MOST_STEPS = 3, 200  # in an episode
 MOST_MOVES = 2000  # in an episode, of all the foragers together
 ARGUMENTS = {
@@ -87,10 +87,11 @@ def check_brain(brain: Any, world: Any = names.DEFAULT_WORLD, **parameters: Any)
 
 
 def _brief(params: RunParams) -> RunParams:
-    """The larger the crowd, the shorter its episodes."""
+    """The larger the crowd, the shorter and the fewer its episodes."""
     afforded = max(FEWEST_STEPS, MOST_MOVES // params.foragers)
     steps = min(params.max_steps_per_episode, MOST_STEPS, afforded)
-    return params.but(episodes=EPISODES, max_steps_per_episode=steps)
+    episodes = EPISODES if afforded >= MOST_STEPS else EPISODES_OF_A_CROWD
+    return params.but(episodes=episodes, max_steps_per_episode=steps)
 
 
 @contextmanager
@@ -131,7 +132,7 @@ def _walk_through(params: RunParams) -> None:
         size = np.shape(world.features(0)) if hasattr(world, "features") else None
         starts, players = [], _RandomPlayers(env, stream(0, 1), table, size)
         env.world = _Inspected(world)
-        for _ in range(max(EPISODES, min(MOST_WALKS, 2 * MOST_WALKS // foragers))):
+        for _ in range(max(params.episodes, min(MOST_WALKS, 2 * MOST_WALKS // foragers))):
             env.reset()
             starts.append(_digits(_senses(env, size)))
             _require(not env.is_over(), "an episode is over as it begins: does reset undo all?")
@@ -159,23 +160,22 @@ def _table_of(params: RunParams) -> TransitionTable | None:
 
 
 def _senses(env: Environment, size: tuple[int, ...] | None) -> list[Any]:
+    """No message is made before it is needed, as printing an array takes longer than a step."""
     world, seen = env.world, []
     for forager in range(len(env.active)):
         if hasattr(world, "state"):
             seen.append(state := world.state(forager))
-            _require(
-                is_whole(state) and 0 <= state < world.states,
-                f"state gave {state}, which is not a whole number from 0 to {world.states - 1}",
-            )
+            if not (is_whole(state) and 0 <= state < world.states):
+                wanted = f"a whole number from 0 to {world.states - 1}"
+                raise ContractError(f"state gave {state}, which is not {wanted}")
         if size is not None:
             seen.append(features := np.array(world.features(forager)))
-            _require(
-                features.ndim == 1 and features.size, f"features must be a vector, not {features!r}"
-            )
-            _require(
-                features.shape == size, f"features had {size[0]} numbers, then {features.size}"
-            )
-            _require(np.isfinite(features).all(), f"features must be finite, not {features}")
+            if features.ndim != 1 or not features.size:
+                raise ContractError(f"features must be a vector, not {features!r}")
+            if features.shape != size:
+                raise ContractError(f"features had {size[0]} numbers, then {features.size}")
+            if not np.isfinite(features).all():
+                raise ContractError(f"features must be finite, not {features}")
     return seen
 
 
@@ -200,17 +200,15 @@ class _Inspected:
 
 
 def _check_outcome(outcome: Any, foragers: int) -> None:
-    is_pair = isinstance(outcome, tuple) and len(outcome) == 2
-    _require(is_pair, f"step must return rewards, terminated, not {outcome!r:.80}")
+    if not (isinstance(outcome, tuple) and len(outcome) == 2):
+        raise ContractError(f"step must return rewards, terminated, not {outcome!r:.80}")
     for name, part, kinds in zip(("rewards", "terminated"), outcome, ("iuf", "b"), strict=True):
-        wanted = (
-            f"an array with {'a number' if name == 'rewards' else 'True or False'} for each forager"
-        )
         is_sound = np.shape(part) == (foragers,) and np.asarray(part).dtype.kind in kinds
-        _require(
-            is_sound and np.isfinite(part).all(),
-            f"step's {name} must be {wanted}, not {part!r:.80}",
-        )
+        if not (is_sound and np.isfinite(part).all()):
+            wanted = "a number" if name == "rewards" else "True or False"
+            raise ContractError(
+                f"step's {name} must be an array with {wanted} for each forager, not {part!r:.80}"
+            )
 
 
 class _RandomPlayers(NamedTuple):
