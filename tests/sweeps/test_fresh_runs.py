@@ -308,9 +308,10 @@ class M(mesa.Model):
         super().__init__(rng=rng)
         SHARED["way"], Brain.extra[0] = way, 10 * way
         self.learner = Learner(Brain, 99)
-        reporters = {"x": lambda _: self.learner.act("ant", 0), "acts": lambda _: SHARED["acts"]}
+        reporters = {"x": lambda model: model.x, "acts": lambda _: SHARED["acts"]}
         self.datacollector = mesa.DataCollector(reporters)
     def step(self):
+        self.x = self.learner.act("ant", 0)
         self.datacollector.collect(self)
 """
 
@@ -319,7 +320,7 @@ def test_a_model_shares_its_files_data_with_its_own_learner(tmp_path):
     (tmp_path / "m.py").write_text(WITH_A_BRAIN)
     rows = sweep(model=f"{tmp_path}/m.py:M", steps=3, vary={"way": [1, 2]}, progress=False)
     assert rows.x.tolist() == [11, 22]
-    assert rows.acts.tolist() == [4, 4]  # Mesa tries each reporter once before it collects
+    assert rows.acts.tolist() == [3, 3]
 
 
 @pytest.mark.filterwarnings("error:each run gets a new process")
