@@ -9,7 +9,7 @@ import numpy as np
 
 from forager_abm.core.contract import brain_columns, declared, has_transitions
 from forager_abm.engine.run import Run, guarded
-from forager_abm.solver.optimum import solution_if_any
+from forager_abm.solver.optimum import Solution, solution_if_any
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -80,10 +80,9 @@ def history(run: Run) -> pd.DataFrame:
     return pd.DataFrame(arrays, copy=True).astype(dict.fromkeys(gaps, "Int64"))
 
 
-def regret(run: Run) -> np.ndarray | None:
+def regret(run: Run, solution: Solution) -> np.ndarray:
     """For each episode, how much less it earned than the optimal policy does on average."""
-    solution = None if run.optimum_moved else solution_if_any(run.params)
-    return solution.episode_reward - run.rows["reward"][:, 0] if solution else None
+    return solution.episode_reward - run.rows["reward"][:, 0]
 
 
 def optimal_from(run: Run) -> int | None:
@@ -95,12 +94,12 @@ def optimal_from(run: Run) -> int | None:
     return int(faults[-1]) + 2 if len(faults) else 1
 
 
-def summary(run: Run, solving: bool = True) -> list[dict[str, Any]]:
+def summary(run: Run, solution: Solution | None) -> list[dict[str, Any]]:
     """Each forager's figures over the finished episodes. None marks one that it does not have."""
-    return [_summary_of(run, forager, solving) for forager in range(run.params.foragers)]
+    return [_summary_of(run, forager, solution) for forager in range(run.params.foragers)]
 
 
-def _summary_of(run: Run, forager: int, solving: bool) -> dict[str, Any]:
+def _summary_of(run: Run, forager: int, solution: Solution | None) -> dict[str, Any]:
     rows, world = run.rows[:, forager], run.params.world_class
     rewards, count = rows["reward"], len(rows)
     last_tenth = rewards[-math.ceil(count / 10) :]
@@ -115,8 +114,7 @@ def _summary_of(run: Run, forager: int, solving: bool) -> dict[str, Any]:
     }
     figures |= {name: float(figure(rows)) for name, figure in world_figures(world).items()}
     if has_transitions(world):
-        regrets = regret(run) if solving else None
-        figures["total_regret"] = None if regrets is None else float(regrets.sum())
+        figures["total_regret"] = float(regret(run, solution).sum()) if solution else None
         figures["optimal_from"] = optimal_from(run)
     return figures
 

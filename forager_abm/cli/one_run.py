@@ -23,7 +23,7 @@ from forager_abm.files import (
     write_text,
 )
 from forager_abm.params.composing import run_params
-from forager_abm.solver.optimum import solution_if_any
+from forager_abm.solver.optimum import Solution, solution_if_any
 from forager_abm.usercode.loading import label_of
 
 RECORD_VERSION = 1
@@ -60,7 +60,8 @@ def carry_out(
             refuse_to_overwrite(beside(to.csv, ".record.json"), to.force or _is_orphan(to.csv))
         for file in filter(None, (to.picture, to.movie, to.steps)):
             claims.enter_context(sole_writer(file, to.force))
-        run = Run(params, seed, solution_if_any(params) if solving else None)
+        solution = solution_if_any(params) if solving else None
+        run = Run(params, seed, solution)
         given = _point_out_unused(run, given)
         if to.brain and run.table(0) is None:
             raise ValueError(f"--save-brain saves a tabular brain, not {run.brain_name(0)}")
@@ -80,18 +81,18 @@ def carry_out(
     if closed:
         raise closed
     _point_out_unused(run, given)
-    print(*_summary_lines(run, solving), sep="\n", file=sys.stderr)
+    print(*_summary_lines(run, solution), sep="\n", file=sys.stderr)
     if not solving and has_transitions(run.world):
         print(
             "The optimum would take longer than this run: forager solve finds it", file=sys.stderr
         )
 
 
-def _summary_lines(run: Run, solving: bool) -> Iterator[str]:
+def _summary_lines(run: Run, solution: Solution | None) -> Iterator[str]:
     """A line for each forager, or in a crowd for each kind of brain."""
     groups: dict[str, list[dict[str, Any]]] = {}
     is_crowd = run.params.foragers > MOST_LINES
-    for figures in results.summary(run, solving):
+    for figures in results.summary(run, solution):
         forager = figures.pop("forager")
         title = run.brain_name(forager) if is_crowd else f"Forager {forager}"
         groups.setdefault(title, []).append(figures)

@@ -5,7 +5,11 @@ import numpy as np
 
 def stream(seed: int, number: int) -> np.random.Generator:
     """One of the independent random streams that a run's seed spawns."""
-    return np.random.Generator(np.random.PCG64(np.random.SeedSequence(seed, spawn_key=(number,))))
+    return np.random.Generator(np.random.PCG64(stream_seed(seed, number)))
+
+
+def stream_seed(seed: int, number: int) -> np.random.SeedSequence:
+    return np.random.SeedSequence(seed, spawn_key=(number,))
 
 
 def first_seed(seed: int) -> int:

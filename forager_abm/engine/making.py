@@ -18,7 +18,6 @@ from forager_abm.core.contract import (
     needs_of,
     table_of,
 )
-from forager_abm.core.draws import stream
 from forager_abm.engine.environment import ContinuousEnvironment, Environment
 from forager_abm.engine.features import senses_of
 from forager_abm.engine.saving import restore_table
@@ -149,14 +148,17 @@ def brain_setup(env: Environment, settings: Settings, rng: np.random.Generator) 
 
 
 def deal_brains(
-    params: RunParams, settings_for: Callable[[type], Settings], env: Environment, seed: int
+    params: RunParams,
+    settings_for: Callable[[type], Settings],
+    env: Environment,
+    streams: list[np.random.Generator],
 ) -> list[Any]:
-    """Each forager's brain. Those of one kind draw from one stream, as stream 0 is the world's."""
+    """Each forager's brain. Those of one kind draw from one of the streams."""
     dealt = [params.brain[forager % len(params.brain)] for forager in range(params.foragers)]
     kinds = dict(zip(dict.fromkeys(params.brain), params.brain_classes, strict=True))
     setups, brains, counts, tables = {}, {}, {}, 0
-    for number, (kind, cls) in enumerate(kinds.items(), start=1):
-        setups[kind] = brain_setup(env, settings_for(cls), stream(seed, number))
+    for (kind, cls), rng in zip(kinds.items(), streams, strict=True):
+        setups[kind] = brain_setup(env, settings_for(cls), rng)
         counts[kind] = 1 if params.shared_brain or is_shared(cls) else dealt.count(kind)
         tables += counts[kind] * ("state" in getattr(cls, "needs", ()) and hasattr(cls, "learn"))
     _check_tables(tables, env.state_count)

@@ -38,6 +38,7 @@ from forager_abm.usercode.loading import label_of
 from forager_abm.usercode.seeding import Seed, choose_seed
 
 SECONDS_AT_A_TIME = 0.05  # compiled code cannot hear Ctrl-C, so it returns about this often
+ENDLESS = 2**62
 
 
 def guarded[**P, R](
@@ -70,9 +71,12 @@ def guarded_step[**P, R](
 class Run:
     """Given a `solution`, it checks after each episode whether the greedy policy is optimal."""
 
-    def __init__(self, params: RunParams, seed: Seed = None, solution: Any = None) -> None:
+    def __init__(
+        self, params: RunParams, seed: Seed = None, solution: Any = None, guard: Guard | None = None
+    ) -> None:
+        """Whoever makes its `guard` can stay inside that for the whole run, which is quicker."""
         self.params, self.seed = params, choose_seed(seed)
-        self.guard = Guard(params.world_class, params.brain_classes, self.seed)
+        self.guard = guard or Guard(params.world_class, params.brain_classes, self.seed)
         self.optimum_moved = False  # by a change in mid-run, so that none holds for all episodes
         self.testing = False  # whether the latest cycle was one of a test episode
         self.tests: list[np.ndarray] = []  # the rows of each finished test episode
@@ -104,10 +108,11 @@ class Run:
         has_features = any("features" in needs_of(brain) for brain in brains) or not (
             hasattr(world, "state") or all(map(is_built_in, brains))
         )
-        rng = stream(self.seed, 0)
+        # The world's, and then one for each kind of brain.
+        rng, *others = self.streams = [stream(self.seed, n) for n in range(1 + len(brains))]
         self.env = make_environment(params, rng, params.foragers, settings_for(world), has_features)
         self.world = self.env.world
-        self.brains = deal_brains(params, settings_for, self.env, self.seed)
+        self.brains = deal_brains(params, settings_for, self.env, others)
         self.kept_settings = [settings for one in watched if (settings := one()) is not None]
         self.read_at_first = {cls: set(read) for cls, read in self.parameters_read.items()}
         if idle := getattr(self.world, "idle_first_steps", 0):
@@ -261,15 +266,19 @@ class Run:
         `compiles` chooses the speed for this call. Left out, the size of the run does.
         Whoever keeps the run after Ctrl-C calls this inside `interrupts.held`.
         """
-        left, last = 2**62 if cycles is None else cycles, self.params.episodes
+        left, last = ENDLESS if cycles is None else cycles, self.params.episodes
         if episodes is not None:
             last = min(last, self.episodes_done + episodes)
         if compiles is None and self._is_undecided():
             left -= self._sample(left, last)
-        if left <= 0 or self.episodes_done >= last:
-            return
+        if left > 0 and self.episodes_done < last:
+            self.advance_by(self.caller(compiles), left, last)
+
+    def advance_by(self, caller: Caller, left: int = ENDLESS, last: int | None = None) -> None:
+        """For so many cycles, or until the `last` episode is logged, in brief blocks."""
         block, first = 1 + 64 // self.params.foragers, self.cycles
-        with self.caller(compiles) as call:
+        last = self.params.episodes if last is None else last
+        with caller as call:
             while left > 0 and not interrupts.is_pending():
                 began = time.perf_counter()
                 room = self.recorder.make_room() if self.recorder else left

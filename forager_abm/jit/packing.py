@@ -8,7 +8,8 @@ import struct
 import sys
 from array import array
 from functools import cache, cached_property, lru_cache
-from itertools import chain
+from itertools import chain, starmap
+from operator import is_
 from types import FunctionType
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
@@ -28,6 +29,8 @@ NUMBERS: dict[type, Kind] = {bool: BOOL, int: INT, float: FLOAT} | {
     for codes, kind in (("?", BOOL), (np.typecodes["AllInteger"], INT), ("efd", FLOAT))
     for code in codes
 }
+CODE = (FunctionType, property, staticmethod, classmethod)
+CIRCULAR = ("refused", "leads back to the object that holds it"), 0
 FORMATS = {"bool": "?7x", "int": "q", "float": "d"}
 SHORT_ROW = 8
 CONTIGUOUS, WRITEABLE = 0x1, 0x400  # among an array's flags
@@ -109,15 +112,31 @@ def _members(cls: type, version: tuple[Any, ...]) -> Members:
     return Members(data, digest(ours), theirs)
 
 
+class ClassBody:
+    """Tells quickly that a class has not been patched, which is asked at every packing."""
+
+    def __init__(self, cls: type) -> None:
+        self.cls = cls
+        self.views = [vars(base).values() for base in cls.__mro__[:-1]]
+        self.last: tuple[list[Any], Any] = [], None
+
+    def members(self) -> Members:
+        now, (before, members) = list(chain(*self.views)), self.last
+        if len(now) != len(before) or not all(map(is_, now, before, strict=True)):
+            # Each run has its own copies of a user's data, so only their types count.
+            items = (item for base in self.cls.__mro__[:-1] for item in vars(base).items())
+            version = ((name, one if type(one) in CODE else type(one)) for name, one in items)
+            key: Any = tuple(version)
+            self.last = now, (members := _members(self.cls, key))
+        return members  # type: ignore[no-any-return]
+
+
+_body_of = lru_cache(maxsize=1024)(ClassBody)
+
+
 def members_of(cls: type) -> tuple[dict[str, Any], str]:
     """What a class's body holds other than code, and a digest of its methods."""
-    members = [vars(base) for base in cls.__mro__[:-1]]
-    if package_of(cls) == PACKAGE:
-        version: Any = map(id, chain.from_iterable(one.values() for one in members))
-    else:  # each run has its own copies of a user's data
-        items = chain.from_iterable(one.items() for one in members)
-        version = (member if type(member) is FunctionType else name for name, member in items)
-    names, code, theirs = _members(cls, tuple(version))
+    names, code, theirs = _body_of(cls).members()
     data = {name: getattr(cls, name) for name in names}
     return data, value_digest(code, *theirs) if theirs else code
 
@@ -134,17 +153,33 @@ def remember_floats(instance: Any) -> None:
     _floats_at_first[type(instance)] = floats
 
 
-@lru_cache(maxsize=4096)
-def _number_kinds(
-    cls: type, names: tuple[str, ...], types: tuple[type, ...]
-) -> tuple[Any, list[int]]:
-    """The kind of each attribute that is a number, and where the others are, the last first."""
-    floats = _floats_at_first.get(cls, ())
-    kinds = [NUMBERS.get(kind) for kind in types]
-    kinds = [
-        FLOAT if kind and name in floats else kind for name, kind in zip(names, kinds, strict=True)
-    ]
-    return kinds, [index for index, kind in enumerate(kinds) if not kind][::-1]
+class Outline:
+    """What the types of an instance's attributes tell of its layout. The values tell the rest."""
+
+    def __init__(
+        self, cls: type, code: str, names: tuple[str, ...], types: tuple[type, ...]
+    ) -> None:
+        self.cls, self.code, self.names = cls, code, names
+        floats = _floats_at_first.get(cls, ())
+        self.numbers = {
+            index: FLOAT if names[index] in floats else NUMBERS[kind]
+            for index, kind in enumerate(types)
+            if kind in NUMBERS
+        }
+        rest = [index for index in range(len(types)) if index not in self.numbers]
+        self.arrays = [index for index in rest if types[index] is np.ndarray]
+        self.others = [index for index in reversed(rest) if types[index] is not np.ndarray]
+
+    def layout(self, arrays: tuple[Any, ...], others: tuple[Kind, ...]) -> Layout:
+        """From each array's dtype, shape and flags, and the kinds of the other attributes."""
+        kinds = self.numbers | dict(zip(self.others, others, strict=True))
+        kinds |= zip(self.arrays, starmap(_array_kind, arrays), strict=True)
+        in_order = tuple(kinds[index] for index in range(len(kinds)))
+        return _layout(self.cls, self.code, self.names, in_order)
+
+
+_outline = lru_cache(maxsize=4096)(Outline)
+_layout_of = lru_cache(maxsize=4096)(Outline.layout)
 
 
 class Packed:
@@ -154,12 +189,13 @@ class Packed:
         self.instance = instance
         self._classes: dict[type, tuple[dict[str, Any], str]] = {}
         self._seen: dict[int, tuple[Kind, int]] = {}
-        self._structs: list[tuple[Any, Layout, array[int], array[int]]] = []
-        self._kept: list[Any] = []  # all that the structs point to
+        # Each instance, its layout, its memory now and at the last sync, and what that points to.
+        self.structs: list[tuple[Any, Layout, array[int], array[int], dict[str, Any]]] = []
+        self._lists: list[np.ndarray] = []  # of instances, which the structs point to
         (_, self.layout), self.address = self._pack_instance(instance)
 
     def unpack(self) -> None:
-        for instance, layout, memory, before in self._structs:
+        for instance, layout, memory, before, _ in self.structs:
             if memory != before:
                 words, old = layout.struct.unpack(memory), layout.struct.unpack(before)
                 for name, place in layout.numbers:
@@ -167,55 +203,86 @@ class Packed:
                         vars(instance)[name] = words[place]
                 before[:] = memory
 
+    def writeable_arrays(self) -> list[np.ndarray]:
+        held = (one for *_, attributes in self.structs for one in attributes.values())
+        return list(
+            {
+                id(one): one for one in held if type(one) is np.ndarray and one.flags.writeable
+            }.values()
+        )
+
     def _pack_instance(self, instance: Any) -> tuple[Kind, int]:
-        if found := self._seen.get(id(instance)):
+        if found := self._seen.get(key := id(instance)):
             return found
-        self._seen[id(instance)] = ("refused", "leads back to the object that holds it"), 0
+        self._seen[key] = CIRCULAR
         cls: Any = type(instance)
         if cls not in self._classes:
             self._classes[cls] = members_of(cls)
         data, code = self._classes[cls]
         attributes = data | vars(instance)
-        names, words = tuple(attributes), list(attributes.values())
-        numbers, others = _number_kinds(cls, names, tuple(map(type, words)))
-        kinds = list(numbers)
-        for index in others:
-            kinds[index], word = self._pack(words[index])
+        words, arrays, others = list(attributes.values()), [], []
+        outline = _outline(cls, code, tuple(attributes), tuple(map(type, words)))
+        for index in outline.arrays:
+            arrays.append(((one := words[index]).dtype, one.shape, one.flags.num))
+            words[index] = id(one)
+        for index in outline.others:  # the last first, as a tuple takes several words
+            kind, word = self._pack(words[index])
+            others.append(kind)
             words[index : index + 1] = word if type(word) is tuple else (word,)
-        layout = _layout(cls, code, names, tuple(kinds))
+        layout = _layout_of(outline, tuple(arrays), tuple(others))
         memory = array("Q", layout.struct.pack(*words))
-        self._structs.append((instance, layout, memory, memory[:]))
-        self._kept.append(attributes)
-        self._seen[id(instance)] = found = ("instance", layout), memory.buffer_info()[0]
+        self.structs.append((instance, layout, memory, memory[:], attributes))
+        self._seen[key] = found = ("instance", layout), memory.buffer_info()[0]
         return found
 
     def _pack(self, value: Any) -> tuple[Kind, Any]:
-        if type(value) is np.ndarray and value.ndim and value.dtype.kind in "biufV":
-            return _array_kind(value.dtype, value.shape, value.flags.num), id(value)
-        if is_compiled(type(value)):
+        cls: Any = type(value)
+        if cls is str or value is None:
+            return ("constant", repr(value), value), 0
+        if is_compiled(cls):
             return self._pack_instance(value)
         if isinstance(value, np.random.Generator):
             is_pcg64 = type(value.bit_generator) is np.random.PCG64 and _is_pcg64_as_expected()
             return ("generator", is_pcg64), _bitgen_address(value.bit_generator)
-        if type(value) is tuple and value and all(type(item) in NUMBERS for item in value):
+        if cls is tuple and value and all(type(item) in NUMBERS for item in value):
             return ("tuple", *(NUMBERS[type(item)] for item in value)), value
         if _is_constant(value):
             return ("constant", repr(value), value), 0
         if isinstance(value, list | tuple) and value and is_compiled(type(value[0])):
             return self._pack_instances(value)
-        return ("refused", _what_is_wrong_with(value)), 0
+        return _refused(cls), 0
 
     def _pack_instances(self, instances: list[Any] | tuple[Any, ...]) -> tuple[Kind, int]:
         kinds, addresses = zip(*map(self._pack, instances), strict=True)
         if len(set(kinds)) > 1 or kinds[0][0] != "instance":
             return ("refused", "holds objects whose classes or attributes differ"), 0
-        self._kept.append(pointers := np.array(addresses, np.uintp))
+        self._lists.append(pointers := np.array(addresses, np.uintp))
         return ("instances", kinds[0][1], 1 if len(instances) == 1 else None), id(pointers)
 
 
-@lru_cache(maxsize=4096)
+class Bookmark:
+    """The numbers and arrays of a packed instance as they are now. Generators are left out."""
+
+    def __init__(self, packed: Any) -> None:
+        self.arrays = [(one, one.copy()) for one in packed.writeable_arrays()]
+        self.structs = [
+            (vars(instance), dict(vars(instance)), memory, synced, memory[:])
+            for instance, _, memory, synced, _ in packed.structs
+        ]
+
+    def go_back(self) -> None:
+        for values, saved in self.arrays:
+            values[...] = saved
+        for attributes, saved_attributes, memory, synced, saved_memory in self.structs:
+            attributes.clear()
+            attributes.update(saved_attributes)
+            memory[:] = synced[:] = saved_memory
+
+
 def _array_kind(dtype: np.dtype, shape: tuple[int, ...], flags: int) -> Kind:
     """A lone forager's arrays and a short row of floats have their lengths compiled in."""
+    if not shape or dtype.kind not in "biufV":
+        return _refused(np.ndarray)
     last, is_table = shape[-1], len(shape) == 2 and dtype.kind == "f"
     known = last if (last == 1 and len(shape) <= 2) or (is_table and last <= SHORT_ROW) else None
     return "array", dtype, len(shape), bool(flags & CONTIGUOUS), bool(flags & WRITEABLE), known
@@ -244,10 +311,10 @@ def _is_constant(value: Any) -> bool:
     return value is None or type(value) is str
 
 
-def _what_is_wrong_with(value: Any) -> str:
-    name = type(value).__name__
-    if isinstance(value, list | dict | set) or package_of(type(value)) == "collections":
-        return f"is a {name}. Make it a NumPy array in __init__"
-    if isinstance(value, np.ndarray):
-        return "is not an array of numbers with at least one axis"
-    return f"is a {name}. If that class is yours, put @compiled on it too"
+@lru_cache(maxsize=1024)
+def _refused(cls: type) -> Kind:
+    if issubclass(cls, list | dict | set) or package_of(cls) == "collections":
+        return "refused", f"is a {cls.__name__}. Make it a NumPy array in __init__"
+    if issubclass(cls, np.ndarray):
+        return "refused", "is not an array of numbers with at least one axis"
+    return "refused", f"is a {cls.__name__}. If that class is yours, put @compiled on it too"

@@ -12,7 +12,7 @@ from forager_abm.engine.run import Run
 from forager_abm.engine.saving import table_checkpoint
 from forager_abm.engine.step_table import StepTable, state_names
 from forager_abm.files import PathLike, refuse_to_overwrite
-from forager_abm.solver.optimum import lone_solution
+from forager_abm.solver.optimum import lone_solution, solution_if_any
 
 
 class ModelResults:
@@ -47,9 +47,9 @@ class ModelResults:
         if not self.episode:
             raise ValueError("no episode has finished yet: call run_episodes() first")
         self._note_own_rules()
-        return pd.DataFrame(
-            results.summary(results.replayed_against_the_optimum(self.run) or self.run)
-        )
+        run = results.replayed_against_the_optimum(self.run) or self.run
+        solution = None if run.optimum_moved else solution_if_any(self.params)
+        return pd.DataFrame(results.summary(run, solution))
 
     def _note_own_rules(self) -> None:
         """Mark the optimum as unknown if the user has added agents, or edited the world."""
@@ -60,14 +60,14 @@ class ModelResults:
     @property
     def regret(self) -> pd.Series:
         """For each episode, how much less it earned than the optimal policy does on average."""
-        lone_solution(self.params)
+        solution = lone_solution(self.params)
         self._note_own_rules()
         if self.run.optimum_moved:
             raise ValueError(
                 "regret is not defined for a run whose world was changed or customised"
             )
         episodes = pd.RangeIndex(1, self.episode + 1, name="episode")
-        return pd.Series(results.regret(self.run), episodes, name="regret")
+        return pd.Series(results.regret(self.run, solution), episodes, name="regret")
 
     @property
     def optimal_from(self) -> int | None:

@@ -1,6 +1,7 @@
 """A worker's job: a stretch of runs, returned as CSV text."""
 
 import time
+from contextlib import nullcontext
 from functools import partial
 from itertools import groupby
 from typing import Any, NamedTuple
@@ -8,11 +9,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from forager_abm.sweeps.designs import Setting
-from forager_abm.sweeps.recipe import Recipe, RunResult
+from forager_abm.sweeps.recipe import Recipe, Replicator, RunResult
 from forager_abm.sweeps.rows import csv_line
 from forager_abm.sweeps.shipping import UnsendableError, pack
 from forager_abm.sweeps.subprocesses import StoppedError, call_in_subprocess
 from forager_abm.usercode.opened_files import Opened, opened_files
+from forager_abm.usercode.seeding import one_run_at_a_time
 from forager_abm.usercode.state import CodeState
 
 DIFFERED = "one seed gave two different runs"
@@ -46,7 +48,7 @@ class Job:
     def __init__(self, recipe: Recipe, setting: Setting) -> None:
         self.recipe, self.setting = recipe, setting
         self.state: CodeState | None = None
-        self.prepared: Any = None
+        self.replicator: Replicator | None = None
 
     def result(self, seed: int, keys: list[Any]) -> RunResult:
         recipe = self.recipe
@@ -63,19 +65,26 @@ class Job:
             return RunResult("", [np.nan] * len(recipe.figures), failure, leak=self.leak())
 
     def run(self, seed: int, keys: list[Any]) -> RunResult:
-        recipe, values = self.recipe, self.recipe.fixed | self.setting
-        if not recipe.runs_users_code:
-            return self._carry_out(values, seed, keys)
-        self.state = self.state or recipe.code_state(values)
-        with self.state.afresh(seed) as (values, _), opened_files() as opened:
-            result = self._carry_out(values, seed, keys)
+        if not self.recipe.runs_users_code:
+            return self._carry_out(seed, keys)
+        self.state = self.state or self.recipe.code_state(self.recipe.fixed | self.setting)
+        with one_run_at_a_time, opened_files() as opened:
+            try:
+                result = self._carry_out(seed, keys)
+            finally:
+                self.state.put_back()
         return result._replace(opened=opened, leak=self.leak())
 
-    def _carry_out(self, values: Setting, seed: int, keys: list[Any]) -> RunResult:
-        prepared = self.prepared or self.recipe.prepare(values)
-        if not self.prepared and self.recipe.can_share(prepared):
-            self.prepared = prepared
-        return self.recipe.carry_out(prepared, seed, keys)
+    def _carry_out(self, seed: int, keys: list[Any]) -> RunResult:
+        recipe, state = self.recipe, self.state
+        if not self.replicator:
+            given = recipe.fixed | self.setting
+            with state.afresh(seed) if state else nullcontext((given, None)) as (values, _):
+                prepared = recipe.prepare(values)
+                self.replicator = recipe.replicator(prepared, state)
+                if not self.replicator:
+                    return recipe.carry_out(prepared, seed, keys)
+        return self.replicator(seed, keys)
 
     def leak(self) -> str:
         for name, thing in self.state.snapshot.uncopyable if self.state else ():

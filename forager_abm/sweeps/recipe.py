@@ -1,6 +1,7 @@
 """How a setting becomes a run, and a run its rows. A recipe travels to the workers."""
 
 import os
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -22,6 +23,10 @@ class RunResult(NamedTuple):
     opened: Opened = {}  # noqa: RUF012
     leak: str = ""  # why it may have affected a later run
     agents: str = ""  # the rows of a model's agent reporters
+
+
+type Replicator = Callable[[int, list[Any]], RunResult]
+"""Carries out a setting's run, given the seed and the keys with which its rows begin."""
 
 
 @dataclass
@@ -89,9 +94,11 @@ class Recipe:
         """What a run needs, from the values of the fixed and the varied parameters."""
         raise NotImplementedError
 
-    def can_share(self, prepared: Any) -> bool:
-        """Whether all the replicates of a setting can be given this one."""
-        return False
+    def replicator(self, prepared: Any, state: CodeState | None) -> Replicator | None:
+        """A quicker way to run a setting's replicates, if they can all share what was prepared.
+
+        It must start the user's code afresh from `state` itself, as a `Guard` does.
+        """
 
     def carry_out(self, prepared: Any, seed: int, keys: list[Any]) -> RunResult:
         """One run. Its rows begin with the `keys`."""

@@ -26,8 +26,9 @@ def csv_line(cells: Iterable[Any]) -> str:
 def summary_lines(
     keys: list[Any], run: Run, summary: list[dict[str, Any]], columns: tuple[str, ...]
 ) -> str:
-    named = (row | {"forager_brain": run.brain_name(row["forager"])} for row in summary)
-    return "".join(csv_line([*keys, *(row[name] for name in columns)]) for row in named)
+    if "forager_brain" in columns:
+        summary = [row | {"forager_brain": run.brain_name(row["forager"])} for row in summary]
+    return "".join([csv_line([*keys, *map(row.__getitem__, columns)]) for row in summary])
 
 
 def episode_lines(keys: list[Any], run: Run, columns: tuple[str, ...]) -> str:

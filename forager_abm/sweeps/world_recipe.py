@@ -10,6 +10,7 @@ from typing import Any
 from forager_abm import results
 from forager_abm.core.contract import brain_columns, is_built_in, needs_of
 from forager_abm.engine import speed
+from forager_abm.engine.rewinding import Rewinder, can_rewind
 from forager_abm.engine.run import Run
 from forager_abm.engine.testing import run_tests
 from forager_abm.names import did_you_mean, world_name
@@ -22,10 +23,10 @@ from forager_abm.params.composing import (
 )
 from forager_abm.params.keywords import keywords_of
 from forager_abm.params.runs import RunParams
-from forager_abm.solver.optimum import solution_if_any
+from forager_abm.solver.optimum import Solution, solution_if_any
 from forager_abm.sweeps.designs import Design, Setting
 from forager_abm.sweeps.named_files import TRAIN, read_class
-from forager_abm.sweeps.recipe import Forecast, Recipe, RunResult
+from forager_abm.sweeps.recipe import Forecast, Recipe, Replicator, RunResult
 from forager_abm.sweeps.rows import episode_lines, figures_of, summary_lines
 from forager_abm.sweeps.shipping import pack
 from forager_abm.sweeps.spec import Spec
@@ -34,6 +35,7 @@ from forager_abm.sweeps.world_checks import Survey
 from forager_abm.training.params import Training, preset_for, training_class, training_for
 from forager_abm.training.settings import WITHOUT_MEMORY_ONLY
 from forager_abm.usercode.copying import is_unchanging
+from forager_abm.usercode.guard import Guard
 from forager_abm.usercode.loading import (
     brain_names,
     find_brain,
@@ -42,6 +44,8 @@ from forager_abm.usercode.loading import (
     tidy_name,
 )
 from forager_abm.usercode.state import CodeState
+
+WORTH_REWINDING = 4  # replicates
 
 type Prepared = tuple[RunParams, Training | None]
 
@@ -53,7 +57,7 @@ class WorldRecipe(Recipe):
         super().__init__(spec, in_subprocess)
         self.subject = read_class(spec.world, folder) if names_a_file(spec.world) else spec.world
         self.test_episodes, self.keeps_networks = spec.test_episodes, spec.keep_networks
-        world = find_world(self.subject)
+        self.replicates, world = spec.replicates, find_world(self.subject)
         self.title = f"the {world_name(world)} world"
         self.files.read(spec, folder, world)
         self.kinds = number_kinds(params_class(world, RunParams))
@@ -115,15 +119,19 @@ class WorldRecipe(Recipe):
         brains = self.files.opened(values).get("brain", ())
         return [world, *(find_brain(brain, world) for brain in brains)]
 
-    def can_share(self, prepared: Prepared) -> bool:
-        """Not if a user's class would be given something that it could change, such as a list."""
-        params, _ = prepared
-        theirs = (
-            cls for cls in (params.world_class, *params.brain_classes) if not is_built_in(cls)
-        )
-        return all(
-            is_unchanging(getattr(params, name)) for cls in theirs for name in keywords_of(cls)
-        )
+    def replicator(self, prepared: Prepared, state: CodeState | None) -> Replicator | None:
+        """None if a user's class would be given something that it could change, such as a list."""
+        params, training = prepared
+        theirs = (cls for cls in speed.classes_of(params) if not is_built_in(cls))
+        given = (getattr(params, name) for cls in theirs for name in keywords_of(cls))
+        if training or not all(map(is_unchanging, given)):
+            return None
+        solution = solution_if_any(params)
+        may_rewind = self.replicates >= WORTH_REWINDING and speed.is_exact(params)
+        if may_rewind and can_rewind(run := self._new_run(params, 0, solution)):
+            rewinder = Rewinder(run)
+            return lambda seed, keys: self._result(rewinder.finished_run(seed), solution, keys)
+        return partial(self._run, params, solution, state)
 
     def prepare(self, values: Setting) -> Prepared:
         """The check has given the warnings already."""
@@ -164,10 +172,34 @@ class WorldRecipe(Recipe):
             trained = _trainer()(params.world_class, seed=seed, progress=False, **training.given())
             with warnings.catch_warnings(action="ignore", category=CheckpointWarning):
                 params = params.but(checkpoint=trained.checkpoint)
-        run = Run(params, seed, solution_if_any(params))
+        result = self._run(params, solution_if_any(params), None, seed, keys)
+        return (
+            result._replace(network=params.checkpoint)
+            if training and self.keeps_networks
+            else result
+        )
+
+    def _run(
+        self,
+        params: RunParams,
+        solution: Solution | None,
+        state: CodeState | None,
+        seed: int,
+        keys: list[Any],
+    ) -> RunResult:
+        guard = Guard(params.world_class, params.brain_classes, seed, state)
+        with guard:
+            run = self._new_run(params, seed, solution, guard)
+            run.advance()
+            return self._result(run, solution, keys)
+
+    def _new_run(self, *arguments: Any) -> Run:
+        run = Run(*arguments)
         run.is_large, run.line_count.cycles = self.is_large, 0
-        run.advance()
-        summary = results.summary(run)
+        return run
+
+    def _result(self, run: Run, solution: Solution | None, keys: list[Any]) -> RunResult:
+        summary = results.summary(run, solution)
         if self.test_episodes:
             rewards = run_tests(run, self.test_episodes)["reward"].mean(axis=0).tolist()
             for row, reward in zip(summary, rewards, strict=True):
@@ -176,8 +208,7 @@ class WorldRecipe(Recipe):
             rows = episode_lines(keys, run, self.outputs)
         else:
             rows = summary_lines(keys, run, summary, self.outputs)
-        network = params.checkpoint if training and self.keeps_networks else None
-        return RunResult(rows, figures_of(summary, self.figures), network=network)
+        return RunResult(rows, figures_of(summary, self.figures))
 
 
 def number_kinds(params: Any) -> dict[str, type | None]:

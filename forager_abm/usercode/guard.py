@@ -8,7 +8,7 @@ from forager_abm.core.contract import is_built_in
 from forager_abm.jit import CompileError, is_compiled
 from forager_abm.usercode.errors import UserCodeError, culprit, describe_failure, users_line
 from forager_abm.usercode.seeding import GlobalGenerators, one_run_at_a_time
-from forager_abm.usercode.state import RunState
+from forager_abm.usercode.state import CodeState, RunState
 
 
 class _EnteredGuards(threading.local):
@@ -26,7 +26,9 @@ class Guard:
     does nothing.
     """
 
-    def __init__(self, world: type | None, brains: Iterable[type], seed: int) -> None:
+    def __init__(
+        self, world: type | None, brains: Iterable[type], seed: int, code: CodeState | None = None
+    ) -> None:
         roles = ({world: "world"} if world else {}) | dict.fromkeys(brains, "brain")
         self.compiles = all(map(is_compiled, roles))
         self.roles = {cls: role for cls, role in roles.items() if not is_built_in(cls)}
@@ -36,7 +38,7 @@ class Guard:
         if self.roles:
             with one_run_at_a_time:
                 self._leave_outer()
-                self.state = RunState(list(self.roles), seed)
+                self.state = RunState(list(self.roles), seed, code)
 
     def __enter__(self) -> None:
         self.enter(seeded=True)

@@ -268,8 +268,18 @@ def as_the_script(cls: type) -> Iterator[None]:
         yield
 
 
-# What the latest run's classes led to, if it needed no copies. A sweep's next run has the same.
-_only_code: dict[tuple[Any, ...], dict[Holder, Data]] = {}
+# What the latest run's classes led to, if it needed no copies. The next run often has the same.
+_only_code: dict[tuple[Any, ...], CodeState] = {}
+
+
+def _state_of(classes: list[type]) -> CodeState:
+    key = *classes, _script.get()
+    if not ((state := _only_code.get(key)) and _is_unedited(state.written)):
+        state = CodeState(classes)
+        _only_code.clear()
+        if state.is_only_code:
+            _only_code[key] = state
+    return state
 
 
 def _is_unedited(known: dict[Holder, Data]) -> bool:
@@ -284,17 +294,13 @@ class RunState:
     own: dict[Holder, Data]
     written: dict[Holder, Data]
 
-    def __init__(self, classes: list[type], seed: int) -> None:
-        self.classes, key = classes, (*classes, _script.get())
-        if (known := _only_code.get(key)) and _is_unedited(known):
-            self.own, self.written = {holder: {} for holder in known}, dict(known)
-            return
-        state = CodeState(classes)
-        self.own = state.copies(seed)[1]
-        self.written = state.written  # as this run last saw it
-        _only_code.clear()
-        if state.is_only_code:
-            _only_code[key] = dict(state.written)
+    def __init__(self, classes: list[type], seed: int, state: CodeState | None = None) -> None:
+        """A sweep gives the `state`, which it takes once for all of a setting's runs."""
+        self.classes, state = classes, state or _state_of(classes)
+        self.written = dict(state.written)  # as this run last saw it
+        self.own = (
+            {one: {} for one in self.written} if state.is_only_code else state.copies(seed)[1]
+        )
         for thing in state.code if state.snapshot.uncopyable else ():
             if imports := imports_of(thing):  # this run uses up the file's own data
                 imports.program.forget()

@@ -5,14 +5,17 @@ import random
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 from examples.corridor import Corridor
 from forager_abm import GridModel, Learner, check_world, compiled, solve, sweep
+from forager_abm.engine.optimality import TableCheck
 from forager_abm.engine.run import Run
 from forager_abm.jit import calling, compiling
+from forager_abm.jit.packing import Bookmark
 from forager_abm.params.composing import run_params
 from forager_abm.solver.optimum import _solve
 from tests.helpers import OWN_BRAIN, ROOT, finished, trained
@@ -193,3 +196,37 @@ def test_a_long_wait_gets_one_line(monkeypatch, capsys):
     compile_a_piece(True)
     compile_a_piece(True)
     assert capsys.readouterr().err == compiling.NOTICE + "\n"
+
+
+@pytest.mark.parametrize(
+    ("world", "fixed", "is_rewound"),
+    [
+        ("grid", {"slip": 0.2, "ties": "random"}, True),
+        ("grid", {"map": "orchard", "foragers": 3, "brain": "dyna-q"}, True),
+        ("patches", {"brain": "q-learning"}, False),  # its first episode begins with draws
+        ("grid", {"brain": OWN_BRAIN}, False),
+    ],
+)
+def test_a_run_that_is_rewound_for_each_seed_equals_new_ones(monkeypatch, world, fixed, is_rewound):
+    def rows(speed):
+        given = fixed | {"episodes": 6, "max_steps_per_episode": 40, "compile": speed}
+        return sweep(world=world, fixed=given, replicates=4, test_episodes=2, progress=False)
+
+    rewinds, go_back = [], Bookmark.go_back
+    monkeypatch.setattr(Bookmark, "go_back", lambda self: rewinds.append(go_back(self)))
+    assert rows("always").equals(rows("never"))
+    assert len(rewinds) == 4 * is_rewound
+
+
+def test_a_check_that_remembers_its_last_search_agrees_with_a_new_one():
+    solution, rng = solve(map=["S..", "..F"]), np.random.default_rng(0)
+    brain = SimpleNamespace(q=np.zeros((6, 4)))
+    check, answers = TableCheck(brain, solution), []
+    for _ in range(2000):
+        state, chance = rng.integers(6), rng.random()
+        brain.q[state] = (
+            solution.optimum.is_optimal[state] if chance < 0.7 else rng.choice([0, 1, np.nan], 4)
+        )
+        answers.append(check.holds())
+        assert answers[-1] == TableCheck(brain, solution).holds()
+    assert 100 < sum(answers) < 1900

@@ -45,7 +45,7 @@ class Grid:
         self.width, self.height, self.states = grid_map.width, grid_map.height, len(grid_map.cells)
         self.layout = np.frombuffer(grid_map.cells, np.uint8).copy()  # `ord` of each cell's letter
         self.neighbours, self.cell_features = neighbours_of(grid_map), features_of(grid_map)
-        self.homes = np.resize(grid_map.starts, setup.foragers)
+        self.homes = np.array(grid_map.starts).take(np.arange(setup.foragers), mode="wrap")
         self.items = len(grid_map.items)
         self.order = np.arange(setup.foragers)  # who moves first
 
