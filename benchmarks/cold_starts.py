@@ -1,9 +1,10 @@
 """CPU seconds of whole processes, with nothing compiled and then again.
 
 python -m benchmarks.cold_starts [WORD ...]    only the cases with one of these words
-python -m benchmarks.cold_starts --checkout PATH    times the package in another checkout
+python -m benchmarks.cold_starts --against PATH    also times another checkout, in turn
 """
 
+import math
 import os
 import re
 import resource
@@ -12,6 +13,7 @@ import shutil
 import subprocess
 import sys
 from collections.abc import Iterator
+from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -53,23 +55,28 @@ def lessons(folder: Path) -> Iterator[tuple[int, str]]:
 def cpu_seconds(command: str, folder: Path, **environment: str) -> float:
     before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
     arguments, env = [sys.executable, *shlex.split(command)], os.environ | environment
-    subprocess.run(arguments, cwd=folder, env=env, check=True, capture_output=True)
+    if subprocess.run(arguments, cwd=folder, env=env, capture_output=True).returncode:
+        return math.nan  # an older checkout may lack the feature
     return float(sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before)
 
 
-def main(*words: str, checkout: Path = ROOT) -> None:
+def main(*words: str, against: Path | None = None) -> None:
     with TemporaryDirectory() as name:
         folder, brain = Path(name), (ROOT / "examples/my_brain.py").read_text("utf-8")
         shutil.copy(ROOT / "benchmarks/shoal.py", folder)
         (folder / "mine.py").write_text(brain, "utf-8")
         (folder / "edited.py").write_text(brain.replace("* td_error", "* td_error / 2"), "utf-8")
         cases = CASES | {f"lesson {n:02}": [one] * 2 for n, one in sorted(lessons(folder))}
-        for number, (title, commands) in enumerate(cases.items()):
+        checkouts = [ROOT, against] if against else [ROOT]
+        for number, ((title, commands), checkout) in enumerate(product(cases.items(), checkouts)):
             if not words or any(word in title for word in words):
                 cache = str(folder / f"cache{number}")
                 environment = {"NUMBA_CACHE_DIR": cache, "PYTHONPATH": str(checkout.resolve())}
-                times = [cpu_seconds(one, folder, **environment) for one in commands]
-                print(f"{title}: {', '.join(f'{one:.1f}' for one in times)}", flush=True)
+                environment["LOKY_MAX_CPU_COUNT"] = (
+                    "1"  # whether workers start depends on the clock
+                )
+                times = [f"{cpu_seconds(one, folder, **environment):.1f}" for one in commands]
+                print(f"{title} ({checkout.name}): {', '.join(times)}", flush=True)
 
 
 if __name__ == "__main__":

@@ -1,8 +1,9 @@
 """Sweeps of a user's brain and of a user's world on one core, against the plain Mesa port.
 
-python -m benchmarks.own_code
+python -m benchmarks.own_code [WORD ...]    only the cases with one of these words
 """
 
+import sys
 import time
 from functools import partial
 from pathlib import Path
@@ -25,21 +26,22 @@ def swept(replicates: int, world: str, fixed: dict[str, Any], seed: int) -> floa
     return (time.process_time() - began) / (500 * rows.mean_steps.sum())
 
 
-def main() -> None:
+def main(words: list[str]) -> None:
     port, brain = partial(batch_run, PlainModel), EXAMPLES / "my_brain.py"
     with TemporaryDirectory() as folder:
         plain = Path(folder, "plain.py")
         plain.write_text(brain.read_text().replace("@compiled", ""))
         cases = {
-            "Built-in Q-learning": (2000, "grid", {}),
-            "my_brain.py": (2000, "grid", {"brain": f"{brain}:ExpectedSarsa"}),
-            "my_brain.py without @compiled": (4, "grid", {"brain": f"{plain}:ExpectedSarsa"}),
-            "windy.py": (1000, f"{EXAMPLES / 'windy.py'}:Windy", {}),
+            "Built-in Q-learning": (1000, "grid", {}),
+            "my_brain.py": (1000, "grid", {"brain": f"{brain}:ExpectedSarsa"}),
+            "my_brain.py without @compiled": (2, "grid", {"brain": f"{plain}:ExpectedSarsa"}),
+            "windy.py": (500, f"{EXAMPLES / 'windy.py'}:Windy", {}),
             "corridor.py": (500, f"{EXAMPLES / 'corridor.py'}:Corridor", {"length": 20}),
         }
         for name, case in cases.items():
-            report(f"{name}, a cycle", partial(swept, *case), port, ROUNDS)
+            if not words or any(word in name for word in words):
+                report(f"{name}, a cycle", partial(swept, *case), port, ROUNDS)
 
 
 if __name__ == "__main__":
-    main()
+    main(sys.argv[1:])

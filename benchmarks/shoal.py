@@ -49,7 +49,7 @@ class Shoal:
         self.plankton[:] = np.where(self.fish > 0, 0.0, self.plankton)
         self.plankton += self.growth * (np.roll(self.plankton, 1) + self.plankton.mean())
         self.plankton[:] = np.clip(self.plankton, 0.0, 1.0)
-        return meals - 0.1 * (actions > 0), np.zeros(len(actions), bool)
+        return meals - 0.1 * (actions > 0), np.zeros(len(actions), np.bool_)
 
     def report(self, forager: int, row: dict[str, float]) -> None:
         row["eaten"] = self.eaten[forager]

@@ -3,6 +3,7 @@
 python -m benchmarks.sweeps [--no-large]
 """
 
+import resource
 import statistics
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -25,6 +26,15 @@ def sweep(runs: int, workers: int, record: str = "run") -> tuple[float, float]:
         )
 
 
+def further_run(record: str) -> float:
+    """CPU seconds, without the start of the process."""
+    clock = [sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])]
+    for runs in (10, 5010):
+        sweep(runs, 1, record)
+        clock.append(sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]))
+    return float((clock[2] - clock[1]) - (clock[1] - clock[0])) / 5000
+
+
 def port() -> float:
     arguments = {"rng": range(4), "max_steps": 10**6, "display_progress": False}
     return seconds(lambda: mesa.batch_run(PlainModel, {}, **arguments)) / 4
@@ -33,9 +43,7 @@ def port() -> float:
 def main(large: bool = True) -> None:
     sweep(10, 1)  # compile
     for record in ("run", "episode"):
-        rounds = [
-            ((sweep(5010, 1, record)[0] - sweep(10, 1, record)[0]) / 5000, port()) for _ in range(3)
-        ]
+        rounds = [(further_run(record), port()) for _ in range(3)]
         ours, theirs = map(statistics.median, zip(*rounds, strict=True))
         print(
             f"A further run, by {record}: {ours * 1e3:.2f} ms against {theirs * 1e3:.0f}, "
