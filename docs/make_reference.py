@@ -110,8 +110,8 @@ def page():
         "## Built-in maps",
         f"| Map | Settings that it brings, unless you give others |\n|---|---|\n{maps}",
         "## Training",
-        "Training also takes its world's parameters. A world of your own has the grid's defaults, "
-        "or with continuous actions an `entropy` of 0.01 and no `novelty`. "
+        "Training also takes its world's parameters. A world of your own starts from the grid's "
+        "defaults, and [its shape changes some](training.md#the-defaults-for-your-world). "
         "Where `iterations` is set, `steps` is unused.",
         table(Training, Training.model_fields.keys() - {"max_steps_per_episode"}, **presets),
         "## Analysis",

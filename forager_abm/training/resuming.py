@@ -14,6 +14,7 @@ from forager_abm.core.checkpoints import (
     load_checkpoint,
 )
 from forager_abm.files import refuse_to_overwrite
+from forager_abm.training.defaults import SHAPED
 from forager_abm.training.params import Training, preset_for
 from forager_abm.training.snapshots import VERSION
 from forager_abm.usercode.seeding import Seed, choose_seed
@@ -38,9 +39,6 @@ FIRST_WORLD_NAMES = {
     },
 }
 FIRST_DEFAULTS = ("novelty", "gae_lambda", "entropy", "reward_scale", "one_hot_action")
-# Before version 4, these defaults did not follow a world's shape or the size of a crowd.
-SHAPED_DEFAULTS = {"steps", "worlds", "minibatches", "units", "layers", "head_units", "gamma"}
-SHAPED_DEFAULTS |= {"learning_rate", "gae_lambda", "entropy", "novelty", "scale_inputs"}
 
 
 def find_unfinished(
@@ -67,8 +65,8 @@ def _resumed(
         saved = _upgraded(saved, training.world_class)
     theirs = {name: field.default for name, field in type(training).model_fields.items()}
     theirs |= saved.settings["params"] | {"brain": saved.brain, "seed": saved.settings["seed"]}
-    if version < 4 and saved.brain == training.brain:  # it keeps the defaults that it began with
-        kept = {*SHAPED_DEFAULTS, *FIRST_DEFAULTS * (version == 1)} - given.keys()
+    if version < 4 and saved.brain == training.brain:  # its defaults did not follow the world
+        kept = {"steps", *SHAPED, *FIRST_DEFAULTS * (version == 1)} - given.keys()
         kept -= {"steps"} if training.iterations else set()
         training = training.but(**{name: theirs[name] for name in kept})
     mine = training.plain() | {"brain": training.brain}

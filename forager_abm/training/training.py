@@ -1,5 +1,6 @@
 """`train`: runs PPO to the end of its budget, and keeps the work safe on the way."""
 
+import sys
 import time
 import warnings
 from collections.abc import Callable
@@ -22,6 +23,7 @@ from forager_abm.core.checkpoints import (
 from forager_abm.core.contract import declared
 from forager_abm.files import PathLike, sole_writer, write_text
 from forager_abm.params.declaring import document
+from forager_abm.training.defaults import suited_to_its_world, what_was_chosen
 from forager_abm.training.params import training_class
 from forager_abm.training.resuming import find_unfinished
 from forager_abm.training.snapshots import restore_snapshot, take_snapshot
@@ -66,16 +68,19 @@ def train(
 
     With `out`, the brain is saved there every `save_every` seconds, and the same call carries on
     after an interruption. `on_iteration` is given each row of the log. The world is a name, a
-    class or "file.py:ClassName". Its `training_defaults` replace some of the defaults below.
+    class or "file.py:ClassName". Its `training_defaults`, or else its shape, replace some of the
+    defaults below. With `progress`, it prints what it chose.
     """
     training = training_class(world).of(settings)
     folder = None if out is None else Path(out)
     chosen_device = _choose_device(device)
     with sole_writer(folder, folder=True) if folder else nullcontext(), threads(training.threads):
-        unfinished = None
+        training, unfinished = suited_to_its_world(training), None
         if folder:
             training, unfinished = find_unfinished(folder, training, settings, seed, force)
         seed = unfinished.settings["seed"] if unfinished else choose_seed(seed)
+        if progress:
+            print(f"Training with {what_was_chosen(training, settings)}", file=sys.stderr)
         trainer, log = Trainer(training, seed, chosen_device), []
         if unfinished:
             restore_snapshot(trainer, unfinished.arrays, unfinished.settings["unfinished"])
