@@ -265,21 +265,24 @@ class View:
         return moves
 
     def rules(self) -> str:
-        """All that a player needs to know."""
-        own = vars(type(self.driver.world)).get("__doc__") or ""
-        summary = " ".join(cleandoc(own).partition("\n\n")[0].split())
-        limit = self.driver.params.max_steps_per_episode
-        return f"{summary} Earn all you can. You have {limit} steps.".strip()
+        """What a player needs to know, after the `summary`."""
+        return f"Earn all you can. You have {self.driver.params.max_steps_per_episode} steps."
+
+    def summary(self) -> str:
+        """The first paragraph of a user's docstring. Their world may add to our rules."""
+        return " ".join("".join(self._own_paragraphs()[:1]).split())
 
     def reveals_secrets(self) -> bool:
         """Whether the picture now shows what the foragers cannot know."""
         return False
 
     def introduction(self) -> list[str]:
+        return [*self._own_paragraphs(), *self.about] or ["This world has no description yet."]
+
+    def _own_paragraphs(self) -> list[str]:
         own = vars(type(self.driver.world)).get("__doc__")
         is_ours = self.about and is_built_in(type(self.driver.world))
-        paragraphs = cleandoc(own).split("\n\n") if own and not is_ours else []
-        return [*paragraphs, *self.about] or ["This world has no description yet."]
+        return cleandoc(own).split("\n\n") if own and not is_ours else []
 
 
 def title_of(name: str) -> str:

@@ -66,4 +66,6 @@ class Dreamer:
 
 
 class Yard(Arena):
+    """It is muddy."""
+
     defaults: ClassVar = {"map": ["S..", "..F"], "brain": "random", "max_steps_per_episode": 20}

@@ -227,6 +227,11 @@ def test_a_worlds_own_map_can_be_edited_left_and_chosen_again(own_code):
     assert "optimum -15" in client.use("Map", "its own").legend()
 
 
+def test_a_subclass_adds_its_docstring_to_our_rules(own_code):
+    assert "It is muddy. Push the purple forager" in Client("world=Yard").use("Your turn").text
+    assert "\nPush the purple forager" in Client("world=arena").use("Your turn").text
+
+
 def test_a_users_brain_gets_only_the_controls_and_worlds_that_it_can_use(own_code):
     learning = [one["label"] for one in Client("world=grid&brain=Dreamer").parts["settings"]["RL"]]
     assert learning == ["Discount Factor (γ)", "Initial Epsilon (ε)"]

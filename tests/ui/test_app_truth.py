@@ -162,7 +162,9 @@ def test_the_patches_rates_are_measured_in_the_task_on_show():
         "world=patches&seed=0&brain=random&" + "&".join(f"{k}={v}" for k, v in task.items())
     )
     expected = trained(PatchModel(brain="random", rng=5, **task)).summary().reward_per_step.mean()
+    assert client.parts["charts"][0]["note"].startswith("Still measuring…")
     assert rates(client)["▶ random"] == pytest.approx(expected, abs=0.003) and expected < 0
+    assert client.parts["charts"][0]["note"].startswith("Measured in tests.")
     assert client.until_stopped("episode").parts["charts"][1]["y_range"][0] is None
 
 
@@ -237,4 +239,5 @@ def test_the_commons_sets_a_selfish_harvest_beside_a_sharing_one():
     client.until_stopped("finish").use("Compare").use("Pin this run")
     selfish, sharing = client.use("Agent", "four-sharing").until_stopped("finish").legend().values()
     assert np.mean(selfish["y"]) < 60 and np.mean(sharing["y"]) > 120
+    assert client.parts["charts"][0]["y_range"] == [0, None]
     assert client.use("Sight", 1).controls["Brain"]["value"] == "random"

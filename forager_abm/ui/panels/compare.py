@@ -159,6 +159,7 @@ class Compare(TabPanel):
         notes += [f"Bands: the middle 90% of {SEEDS} seeds."] * any(map(_has_band, pins))
         chart: Chart = {"title": charts[0]["title"], "series": drawn, "note": " ".join(notes)}
         chart["x_end"], chart["x_name"], chart["height"] = end, "Episode", 1.5
+        chart["y_range"] = charts[0].get("y_range", (None, None))
         return [scaled(chart, column, 0.1), *charts[1:] * self.session.view.charts_follow_steps]
 
 

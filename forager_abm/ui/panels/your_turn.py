@@ -136,11 +136,12 @@ class YourTurn(TabPanel):
             network = params.checkpoint
             others = f"use the network {network}" if network else "move at random"
             company = f" The others {others}." * (params.foragers > 1)
+            rules = f"{game.view.summary()} {game.view.rules()}".strip()
             score = widgets.text(f"Your score: {number(game.score)}", "strong")
             return [
                 pad,
                 [score, *download],
-                [widgets.text(game.view.rules() + company + aided, "small")],
+                [widgets.text(rules + company + aided, "small")],
             ]
         result = f"You earned {number(game.score)}."
         if (rival := self._measurement()) and rival.is_done and rival.rewards:

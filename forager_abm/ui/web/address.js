@@ -55,6 +55,7 @@ export function followAddress(board) {
   };
   const returning = async () => {
     board.transport.pause();
+    board.notify(""); // it was about the run that is being left
     unsaved = null;
     goingBack++;
     await line.ask(opening());

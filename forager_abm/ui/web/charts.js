@@ -1,7 +1,7 @@
 // Charts are drawn by the ECharts that comes with Solara, so they work offline.
 
 /** @import { Chart, Series } from "./messages.js" */
-/** @typedef {HTMLElement & {plot?: any, wanted?: Chart}} Figure */
+/** @typedef {HTMLElement & {plot?: any, wanted?: Chart, shown?: Chart, em?: number}} Figure */
 
 import { element, reconcile, setText } from "./dom.js";
 import { showLegend } from "./readouts.js";
@@ -34,15 +34,30 @@ export class Charts {
     if (!figure) return false;
     if (!figure.plot) {
       figure.plot = this.echarts.init(figure.lastChild);
-      new ResizeObserver(() => figure.plot.isDisposed() || figure.plot.resize()).observe(
-        figure.lastChild,
-      );
+      new ResizeObserver(() => refit(figure)).observe(figure.lastChild);
     }
-    const em = Number.parseFloat(getComputedStyle(figure).fontSize);
-    figure.plot.setOption(options(figure.wanted, em), { notMerge: true });
-    figure.wanted = undefined;
+    Object.assign(figure, { shown: figure.wanted, wanted: undefined });
+    paint(figure);
     return true;
   }
+}
+
+/** @param {Figure} figure */
+function emOf(figure) {
+  return Number.parseFloat(getComputedStyle(figure).fontSize);
+}
+
+/** @param {Figure} figure */
+function paint(figure) {
+  figure.em = emOf(figure);
+  if (figure.shown) figure.plot.setOption(options(figure.shown, figure.em), { notMerge: true });
+}
+
+/** The page's text grows with the window, and so must the chart's. @param {Figure} figure */
+function refit(figure) {
+  if (figure.plot.isDisposed()) return;
+  figure.plot.resize();
+  if (figure.em !== emOf(figure)) paint(figure);
 }
 
 function makeFigure() {
@@ -76,16 +91,25 @@ function options({ series, categories, x_name, x_end, y_range = [null, null] }, 
   const values = { ...numbers, min, max, splitNumber: min === null || max === null ? 4 : 2 };
   const names = { ...axis, type: "category", data: categories, axisTick: { show: false } };
   const along = { ...numbers, min: 0, max: x_end, name: x_name, axisLine: { onZero: false } };
+  const whole = { minInterval: 1 }; // there is no episode 1.5
   const bottom = (x_name ? 2.9 : 1.6) * em;
+  const left = Math.max(3.6, 0.6 * longestLabel(series)) * em;
   return {
     animation: false,
     grid: categories
       ? { left: 0.5 * em, right: 3.6 * em, top: 0, bottom: 0.2 * em, containLabel: true }
-      : { left: 3.6 * em, right: 1.5 * em, top: 0.6 * em, bottom },
-    xAxis: categories ? values : { ...along, nameLocation: "middle", nameGap: 1.6 * em },
+      : { left, right: 1.5 * em, top: 0.6 * em, bottom },
+    xAxis: categories ? values : { ...along, ...whole, nameLocation: "middle", nameGap: 1.6 * em },
     yAxis: categories ? names : { ...values, scale: true },
     series: series.flatMap((one) => (one.kind === "bars" ? bars(one, text) : curve(one, em))),
   };
+}
+
+/** In letters, with a sign. The last tick lies somewhat beyond the data. @param {Series[]} series */
+function longestLabel(series) {
+  const values = series.flatMap(({ y, low = [], high = [] }) => [...y, ...low, ...high]);
+  const largest = values.reduce((most, value) => Math.max(most, Math.abs(value)), 0);
+  return Math.round(-1.5 * largest).toLocaleString("en").length;
 }
 
 /** @param {Series} series @param {number} em @returns {object[]} */

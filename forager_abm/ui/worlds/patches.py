@@ -226,7 +226,8 @@ class PatchView(View):
 
     def charts(self, main: Chart) -> list[Chart]:
         params = self.driver.params
-        found = {name: rate for name, one in self._measurements().items() if (rate := one.rate())}
+        measurements = self._measurements()
+        found = {name: rate for name, one in measurements.items() if (rate := one.rate())}
         low, mean, high = np.reshape(list(found.values()), (-1, 3)).T
         has_agent = any(name.startswith("▶") for name in found)  # the last bar takes the colour
         colour = COLOURS["LSTM"] if has_agent else BASELINES["random"]
@@ -234,7 +235,9 @@ class PatchView(View):
         company = f" Each bar is for one of {params.foragers} foragers with that brain." * (
             params.foragers > 1
         )
-        note = "Measured in tests. bayes makes the best guess from the cues, and oracle cheats."
+        is_done = all(one.is_done for one in measurements.values())
+        note = "Measured in tests." if is_done else "Still measuring…"
+        note += " bayes makes the best guess from the cues, and oracle cheats."
         rates = self.curve("reward") / params.max_steps_per_episode
         return [
             {

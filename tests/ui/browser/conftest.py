@@ -19,7 +19,6 @@ START_AFRESH = """() => {
     window.alias = String(Math.random());
     sessionStorage.clear();
     document.activeElement.blur();
-    document.querySelector("[data-is=dismiss]").click();
 }"""
 
 expect.set_options(timeout=PATIENCE_MS)

@@ -139,3 +139,4 @@ def test_a_phone(new_tab):
     sizes = """() => [...document.querySelectorAll('.fg :is(pre, dt, .fg-legend, .fg-caption)')]
         .map(part => parseFloat(getComputedStyle(part).fontSize))"""
     wait_until(lambda: min(app.page.evaluate(sizes)) > 16)
+    wait_until(lambda: app.axis()["axisLabel"]["fontSize"] > 16)

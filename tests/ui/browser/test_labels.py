@@ -271,6 +271,7 @@ def test_small_screens_scales_and_refusals(visit):
     app.says("Learning Rate (α) must be a number from 0 to 1.", "notice")
 
     app.follow("seed=0&episodes=200")
+    expect(app.part("notice")).to_be_hidden()
     app.finish(200)
     app.tab("Overlays")
     app.control("Policy arrows").check()
