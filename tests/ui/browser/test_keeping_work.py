@@ -86,7 +86,8 @@ def test_an_agent_is_trained_meanwhile_and_kept(new_tab, visit, server):
     def is_training():
         with suppress(psutil.NoSuchProcess):  # a compiler's process has just ended
             jobs = psutil.Process(server.pid).children()
-            return any("train_agent" in job.cmdline() for job in jobs)
+            running = (job for job in jobs if job.status() != psutil.STATUS_ZOMBIE)
+            return any("train_agent" in job.cmdline() for job in running)
 
     app.press("Train a new agent")
     wait_until(is_training)
