@@ -41,6 +41,11 @@ class Client:
             time.sleep(self.reply["again"] / 10)
         return self
 
+    def replayed(self):
+        while self.visit.page.session.is_replaying:
+            self.ask("look")
+        return self
+
     def use(self, name, value=""):
         assert name in self.controls
         return self.ask("use", name=name, value=value)

@@ -80,7 +80,7 @@ def test_every_control_has_its_effect_and_its_link_repeats_the_run(world, name):
 
     changed = outcome(client)
     assert changed != outcome(Client(choices.link()))
-    assert changed == outcome(Client(client.link).settle())
+    assert changed == outcome(Client(client.link).replayed())
 
 
 def test_those_are_all_the_controls_that_q_learning_has():

@@ -121,9 +121,7 @@ def test_the_address_and_the_pins_are_true_after_any_actions(world, seed):
     for count in range(1, 41):
         act_at_random(client, world, rng)
         if count % 5 == 0:
-            again = Client(client.link, position=client.parts["status"]["position"])
-            while again.visit.page.session.is_replaying:
-                again.ask("look")
+            again = Client(client.link, position=client.parts["status"]["position"]).replayed()
             assert not again.notice and shown(again) == shown(client), client.link
     if "Compare" not in client.controls:
         return
