@@ -147,7 +147,9 @@ def _spares(
                 setup = BrainSetup(*run.env.sizes, rng, settings, env.world)
                 made[cls] = instance_of(cls, setup)
     own = guard.state.own.values() if guard.state else ()
-    return made, read, [one for data in own for one in data.values() if _is_plain_data(one)]
+    # `copy` and `pickle` leave `__slotnames__` in a class, the first time that they meet it.
+    values = (one for data in own for name, one in data.items() if name != "__slotnames__")
+    return made, read, list(filter(_is_plain_data, values))
 
 
 def _is_plain_data(value: Any) -> bool:
