@@ -112,9 +112,11 @@ def _kinds(first: Any, arguments: tuple[Any, ...]) -> tuple[Any, Any]:
 
 def _type_key(value: Any) -> Any:
     """Tells types apart, many times sooner than numba does."""
+    if (kind := type(value)) is int or kind is float or kind is bool:
+        return kind
     if isinstance(value, np.ndarray):
         return value.dtype, value.ndim, value.flags.num
-    return (type(value), *map(_type_key, value)) if isinstance(value, tuple) else type(value)
+    return (kind, *map(_type_key, value)) if isinstance(value, tuple) else kind
 
 
 def _method_entry(layout: Layout, name: str) -> Callable[..., Any]:

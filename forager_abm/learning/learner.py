@@ -99,8 +99,7 @@ class Learner:
         check_reward(amount)
         if self._crowd.agents:
             self._crowd.disperse()
-        record = self._roster.find(agent)
-        if record and record.adapter:
+        if (record := self._roster.find(agent)) and record.adapter:
             record.reward += (amount := float(amount))
             record.rewarded = True
             self._history.reward += amount
