@@ -28,7 +28,8 @@ from benchmarks.commands import measure
 from examples import wolf_sheep
 from forager_abm import Learner
 
-ACTIONS, FEATURES, DECISIONS, ROUNDS = 5, 26, 20_000, 5
+ACTIONS, FEATURES, DECISIONS = 5, 26, 4000
+UNCOUNTED, ROUNDS = 5, 15
 FLOCK, CROWD = 50, 1000  # agents
 NETWORKS = ("ppo", "recurrent", "dqn")
 SEEDS = range(101, 106)  # on which no default was tuned
@@ -129,18 +130,17 @@ def as_released(release: Path, brain: str, count: int, allowed: str = "") -> flo
 
 
 def race(label: str, ours: Callable[[], float], peers: dict[str, Callable[[], float]]) -> None:
-    """They take turns, and the first round is not counted."""
-    rounds = [[timed() for timed in (ours, *peers.values())] for _ in range(1 + ROUNDS)][1:]
-    print(f"{label:28} {statistics.median(times[0] for times in rounds):5.2f} µs", end="")
-    for place, peer in enumerate(peers, start=1):
-        ratio = statistics.median(times[0] / times[place] for times in rounds)
-        theirs = statistics.median(times[place] for times in rounds)
-        print(f"; {ratio:.2f} × {theirs:.1f} µs {peer}", end="")
+    """They take turns. The first rounds are not counted, as a network's first batches are small."""
+    rounds = [[timed() for timed in (ours, *peers.values())] for _ in range(UNCOUNTED + ROUNDS)]
+    mine, *theirs = np.mean(rounds[UNCOUNTED:], axis=0)
+    print(f"{label:28} {mine:5.2f} µs", end="")
+    for peer, its in zip(peers, theirs, strict=True):
+        print(f"; {mine / its:.2f} × {its:.1f} µs {peer}", end="")
     print(flush=True)
 
 
 def decisions(release: Path | None) -> None:
-    for _ in range(5):  # the simpler tables run as Python at first
+    for _ in range(20):  # the simpler tables run as Python at first
         one_by_one("q-learning", FLOCK)
     cases = [(brain, allowed) for brain in ("q-learning", "ppo") for allowed in ("", "allowed")]
     others = "sarsa-lambda", "recurrent", "dqn", "own class", "own class, declared"
@@ -175,9 +175,10 @@ def crowds(release: Path | None) -> None:
 
 def memory() -> None:
     """The peak of a new process that plays, saves and loads, and so ends with two learners."""
-    command = [str(Path(__file__).with_name("python_uses.py")), "own_tables", "10000"]
+    command = [str(Path(__file__).with_name("python_uses.py")), "own_tables"]
     with tempfile.TemporaryDirectory() as folder:
-        print(f"10,000 trace tables: {measure(command, folder)[1]:.0f} MB", flush=True)
+        measure([*command, "10"], folder)  # which compiles
+        print(f"10,000 trace tables: {measure([*command, '10000'], folder)[1]:.0f} MB", flush=True)
 
 
 def pendulum(seed: int) -> float:

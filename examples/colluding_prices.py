@@ -1,6 +1,6 @@
 """Two firms set their prices by Q-learning, and come to charge more than competition would allow.
 
-python examples/colluding_prices.py    100 markets of 2.5 million steps, in about two minutes
+python examples/colluding_prices.py    100 markets of 2.5 million steps, in a few minutes
 
 The model is that of Calvano, Calzolari, Denicolò and Pastorello (2020).
 """
