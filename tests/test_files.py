@@ -8,6 +8,8 @@ import pytest
 
 from forager_abm.files import atomically, write_text
 from forager_abm.sweeps.journal import Journal
+from forager_abm.sweeps.plan import Plan
+from forager_abm.sweeps.spec import Spec
 
 
 @pytest.fixture
@@ -32,6 +34,6 @@ def test_of_two_files_under_way_the_one_that_failed_is_named(tmp_path, full_disk
 
 
 def test_a_sweeps_journal_is_named(tmp_path, full_disk):
-    journal = Journal(tmp_path / "s.csv", "fingerprint")
+    journal = Journal(tmp_path / "s.csv", Plan(Spec(world="grid"), tmp_path))
     with journal.locked(), pytest.raises(OSError, match=r"s\.csv\.partial.+rows"):
         journal.begin(("run",))

@@ -4,7 +4,8 @@ from typing import Any, Self
 
 from pydantic import model_validator
 
-from forager_abm.params.declaring import CheckpointName, declare
+from forager_abm.params.declaring import declare
+from forager_abm.params.runs import CheckpointName
 from forager_abm.worlds.patches.params import PatchTask
 
 MAX_STEPS = 2_000_000

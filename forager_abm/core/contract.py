@@ -227,6 +227,9 @@ class BrainExtras(Protocol):
     def set_temperature(self, temperature: float) -> None:
         """The same."""
 
+    def is_full(self) -> bool:
+        """In a `Learner`: whether it has gathered a batch for PPO to learn from."""
+
     def memory(self, forager: int) -> np.ndarray:
         """What a recurrent network held in mind when this forager last acted."""
 

@@ -7,7 +7,6 @@ from typing import Annotated, Any, NamedTuple, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
-from forager_abm.core.checkpoints import checkpoint_name
 from forager_abm.names import did_you_mean
 
 SHARE = (0, 1, 0.01)  # the slider for a number from 0 to 1: least, most, step
@@ -15,9 +14,6 @@ SHARE = (0, 1, 0.01)  # the slider for a number from 0 to 1: least, most, step
 Share = Annotated[float, Field(ge=0, le=1)]
 Steps = Annotated[int, Field(ge=1, le=10_000_000)]
 Tidied = BeforeValidator(lambda word: word.strip().lower() if isinstance(word, str) else word)
-
-
-CheckpointName = Annotated[Any, BeforeValidator(checkpoint_name)]
 
 
 class Control(NamedTuple):

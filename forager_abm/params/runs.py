@@ -3,13 +3,13 @@
 from collections.abc import Collection, Container
 from typing import Annotated, Any, ClassVar, Literal, Self, get_args
 
-from pydantic import model_validator
+from pydantic import BeforeValidator, model_validator
 
+from forager_abm.core.checkpoints import checkpoint_name
 from forager_abm.core.contract import is_built_in, is_shared, needs_of
 from forager_abm.names import CHECKPOINTS
 from forager_abm.params.declaring import (
     SHARE,
-    CheckpointName,
     Control,
     Share,
     Steps,
@@ -21,6 +21,8 @@ from forager_abm.params.tasks import Task
 from forager_abm.usercode.loading import label_of
 
 MAX_HISTORY_ROWS = 50_000_000
+
+CheckpointName = Annotated[Any, BeforeValidator(checkpoint_name)]
 
 
 def brain_help(names: list[str]) -> str:

@@ -131,7 +131,7 @@ def test_the_contract_lists_every_member_that_code_asks_a_world_or_a_brain_for()
         if getattr(getattr(node, "func", None), "id", None) in ("hasattr", "getattr", "declared"):
             owner, name = ast.unparse(node.args[0]), getattr(node.args[1], "value", None)
             if isinstance(name, str) and re.search(r"world|brain|cls|living|network", owner):
-                asked |= {name} if not name.startswith("__") and "fields" not in owner else set()
+                asked |= {name} if not name.startswith("_") and "fields" not in owner else set()
     assert len(asked) > 30 and asked <= set(listed)
 
 

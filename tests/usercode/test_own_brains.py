@@ -54,7 +54,7 @@ def test_a_q_brings_the_table_saving_and_the_judge(tmp_path):
     model.save_brain(tmp_path)
     for brain in (Optimist, "sarsa"):
         assert GridModel(brain=brain, checkpoint=tmp_path).q_table().equals(model.q_table())
-    with pytest.raises(ValueError, match="made by Optimist"):
+    with pytest.raises(ValueError, match="made by the brain Optimist"):
         GridModel(checkpoint=tmp_path)
 
 

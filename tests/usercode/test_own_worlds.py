@@ -120,7 +120,7 @@ def test_outcomes_make_it_solvable_until_a_subclass_changes_its_step():
     model = trained(ForagerModel(world=Known, rng=0, episodes=60))
     assert model.regret.tolist() == (7 - model.history.reward).tolist()
     assert 1 <= model.optimal_from < 60
-    for world, why in ((Changed, "changes step"), (Corridor, "no outcomes")):
+    for world, why in ((Changed, "overrides step"), (Corridor, "no outcomes")):
         with pytest.raises(ValueError, match=why):
             solve(world)
 
