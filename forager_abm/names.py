@@ -80,6 +80,13 @@ USUAL_CHECKPOINTS = {
     "levels": "three-loaders",
 }
 
+KERNEL_USERS = {
+    "recurrent": "patches",
+    "bayes": "patches",
+    "dqn": "grid",
+}
+"""The brains whose arithmetic is always compiled, each with a world in which to load it."""
+
 EXPORTS = {
     "Arena": WORLDS["arena"],
     "ArenaModel": MODELS["arena"],

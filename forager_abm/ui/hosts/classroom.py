@@ -11,6 +11,7 @@ from typing import Any
 
 import psutil
 
+from forager_abm import names
 from forager_abm.engine.run import Run
 from forager_abm.params.composing import run_params
 from forager_abm.ui.hosts.background import BackgroundCompiler, TrainingProcess
@@ -71,11 +72,12 @@ def load_kernels() -> None:
     NumPy could stand in for their machine code, but it rounds otherwise, and a seed would then give
     one history on a new install and another later.
     """
-    for brain in ("recurrent", "bayes"):
-        Run(run_params("patches", brain=brain), 0).advance(cycles=1, compiles=False)
-    learner = Run(run_params("grid", brain="dqn", batch_size=1), 0)
-    learner.advance(cycles=10, compiles=False)
-    learner.table(0)
+    for brain, world in names.KERNEL_USERS.items():
+        params = run_params(world, brain=brain)
+        learns_at_once = {"batch_size": 1} if "batch_size" in params.values else {}
+        run = Run(params.but(**learns_at_once), 0)
+        run.advance(cycles=10, compiles=False)
+        run.table(0)
 
 
 @cache

@@ -33,7 +33,7 @@ def compile_run(file: str) -> None:
 def compile_exact_kernels() -> None:
     """The solver's and the traces'. The server plays them in Python until their work adds up."""
     calling.WORTH_LOADING = -1
-    params = run_params("grid", brain="sarsa-lambda")
+    params = run_params(brain="sarsa-lambda")
     solution_for(params)
     Run(params, 0).advance(cycles=3, compiles=False)
 
