@@ -210,7 +210,8 @@ def _place_of_error(error: Exception) -> Any:
     typing = [
         frame.f_locals["constraint"].loc for frame in frames if "constraint" in frame.f_locals
     ]
-    return getattr(error, "loc", None) or (typing[-1] if typing else None)
+    places = getattr(error, "loc", None), *typing[-1:]
+    return next((place for place in places if place and place.line), None)
 
 
 def place_of(function: FunctionType) -> Any:

@@ -152,6 +152,7 @@ def test_sarsa_in_the_wind():
 @pytest.mark.parametrize(
     ("brain", "known", "spread"), [("q-learning", 0.82, 0.16), ("double-q", 0.31, 0.19)]
 )
+@pytest.mark.usefixtures("always_compiled")
 def test_maximisation_bias(brain, known, spread):
     world = f"{ROOT}/examples/maximisation_bias.py:MaximisationBias"
     left = mean_over_seeds(

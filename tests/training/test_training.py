@@ -122,7 +122,8 @@ def test_the_fast_preset_learns_both_worlds():
 
 
 def test_the_reference_preset_passes_the_sources_smoke_test():
-    smoke = {"iterations": 5, "worlds": 16, "max_steps_per_episode": 100}
+    """With 8 epochs for its 80, which would take most of a minute."""
+    smoke = {"iterations": 5, "worlds": 16, "max_steps_per_episode": 100, "epochs": 8}
     result = train(preset="reference", seed=0, **smoke, **QUIET)
     assert result.log.steps.tolist() == [1600 * n for n in range(1, 6)]
     assert result.log.reward_per_step[0] == pytest.approx(0.177, abs=0.03)

@@ -173,7 +173,7 @@ class YourTurn(TabPanel):
 
     def _download(self) -> widgets.Feedback:
         text = "".join([STEP_COLUMNS, *self.scores[self.game.task].steps])
-        return widgets.download(f"{self.session.choices.world}-steps.csv", text.encode())
+        return widgets.download(f"{self.session.choices.params.world}-steps.csv", text.encode())
 
     # The rival.
 
