@@ -34,7 +34,7 @@ def main(words: list[str]) -> None:
         cases = {
             "Built-in Q-learning": (1000, "grid", {}),
             "my_brain.py": (1000, "grid", {"brain": f"{brain}:ExpectedSarsa"}),
-            "my_brain.py without @compiled": (2, "grid", {"brain": f"{plain}:ExpectedSarsa"}),
+            "The same without @compiled": (2, "grid", {"brain": f"{plain}:ExpectedSarsa"}),
             "windy.py": (500, f"{EXAMPLES / 'windy.py'}:Windy", {}),
             "corridor.py": (500, f"{EXAMPLES / 'corridor.py'}:Corridor", {"length": 20}),
         }

@@ -49,6 +49,8 @@ def guarded[**P, R](
     @wraps(function)
     def call(run: Run, /, *arguments: P.args, **keywords: P.kwargs) -> R:
         try:
+            if not run.guard.roles:  # built-in classes need none, and a step would feel its cost
+                return function(run, *arguments, **keywords)
             with run.guard.for_one_step() if is_one_step else run.guard:
                 return function(run, *arguments, **keywords)
         except IllegalActionError as error:
