@@ -22,7 +22,8 @@ def compiled[T: type](cls: T) -> T:
     """
     if not isinstance(cls, type):
         raise TypeError("@compiled goes on a class. The functions that it calls need no mark")
-    cls.__compiled__ = True  # type: ignore[attr-defined]
+    # Unlike its base's, or cloudpickle would leave it out of a class that it sends to a worker.
+    cls.__compiled__ = object()  # type: ignore[attr-defined]
     return cls
 
 

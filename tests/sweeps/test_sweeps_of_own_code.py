@@ -12,7 +12,9 @@ import psutil
 import pytest
 
 from benchmarks.serving import free_port
+from examples.windy import Windy
 from forager_abm import ForagerModel, sweep
+from forager_abm.sweeps.shipping import pack
 from tests.helpers import ROOT, trained, wait_until
 from tests.sweeps.test_model_sweeps import AGENTS, MODEL
 
@@ -128,3 +130,9 @@ def test_dask_with_no_shared_disk(swept, tmp_path):
         wait_until(lambda: any(link.laddr.port == port for link in psutil.net_connections()))
         for name, rows in expected.items():
             pd.testing.assert_frame_equal(swept(name, scheduler=address), rows)
+
+
+def test_a_subclass_of_a_compiled_class_is_still_compiled_in_a_worker():
+    ask = "import pickle, sys, forager_abm.jit as jit; "
+    ask += "sys.exit(not jit.is_compiled(pickle.load(sys.stdin.buffer)))"
+    assert subprocess.run([sys.executable, "-c", ask], input=pack(Windy)).returncode == 0
