@@ -1,7 +1,9 @@
 """Where an observation's features come from."""
 
+import sys
 import weakref
 from collections.abc import Callable
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -73,26 +75,14 @@ class FeatureWatch:
         self.env.senses = senses_of(self.env.world)
 
     def _offer(self, method: Callable[[Any], Any], lazy: Any, given: Any) -> Any:
-        if not self.is_waiting:
+        if type(self.env.senses) is not NoFeatures:
             return method(given)
-        given = lazy(*given)
-        given.unmade = _Unmade(self, given.forager)
-        unmade, result = weakref.ref(given.unmade), method(given)
-        del given
-        if kept := unmade():  # the brain may read it later, when the world has moved on
-            kept.make()
+        given = tuple.__new__(lazy, given)
+        given.watch, references = self, sys.getrefcount(given)
+        result = method(given)
+        if sys.getrefcount(given) > references:  # it was kept, and may be read after the next move
+            given.filled()
         return result
-
-
-class _Unmade:
-    def __init__(self, watch: FeatureWatch, forager: int) -> None:
-        self.watch, self.forager, self.features = watch, forager, None
-
-    def make(self) -> Any:
-        if self.features is None:
-            self.watch.stop_waiting()
-            self.features = self.watch.env.features(self.forager)
-        return self.features
 
 
 class _Lazy:
@@ -100,11 +90,17 @@ class _Lazy:
 
     plain: Any
     field: str
-    unmade: _Unmade
+    forager: int
+    watch: FeatureWatch
+
+    @cached_property
+    def made(self) -> np.ndarray:
+        self.watch.stop_waiting()
+        return self.watch.env.features(self.forager)  # type: ignore[no-any-return]
 
     def filled(self) -> Any:
         parts = self.plain._make(tuple.__iter__(self))  # type: ignore[arg-type]
-        return parts._replace(**{self.field: self.unmade.make()})
+        return parts._replace(**{self.field: self.made})
 
     def __iter__(self) -> Any:
         return iter(self.filled())
@@ -124,12 +120,12 @@ class _Lazy:
 
 class _LazyObservation(_Lazy, Observation):  # type: ignore[misc]
     plain, field = Observation, "features"
-    features = property(lambda self: self.unmade.make())  # type: ignore[assignment]
+    features = property(lambda self: self.made)  # type: ignore[assignment]
 
 
 class _LazyTransition(_Lazy, Transition):  # type: ignore[misc]
     plain, field = Transition, "next_features"
-    next_features = property(lambda self: self.unmade.make())  # type: ignore[assignment]
+    next_features = property(lambda self: self.made)  # type: ignore[assignment]
 
 
 _any_reads: weakref.WeakKeyDictionary[Any, bool] = weakref.WeakKeyDictionary()

@@ -46,6 +46,12 @@ class WatchedSettings(Settings):
         return object.__getattribute__(self, name)
 
 
+def stop_watching(settings: Settings) -> None:
+    """Make these plain settings, which are quicker to read."""
+    object.__setattr__(settings, "__class__", Settings)
+    vars(settings).pop("_read", None)
+
+
 def instance_of(cls: Any, setup: Any) -> Any:
     if not takes_setup(cls):
         instance = cls()

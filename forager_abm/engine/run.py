@@ -24,7 +24,7 @@ from forager_abm.engine import interrupts, speed
 from forager_abm.engine.cycle import Cycle
 from forager_abm.engine.environment import IllegalActionError
 from forager_abm.engine.features import FeatureWatch, any_reads_features
-from forager_abm.engine.making import WatchedSettings, deal_brains, make_environment
+from forager_abm.engine.making import WatchedSettings, deal_brains, make_environment, stop_watching
 from forager_abm.engine.optimality import OptimalityCheck, TableCheck
 from forager_abm.engine.picturing import picture_of
 from forager_abm.engine.rows import check_inherited_columns, row_layout
@@ -117,6 +117,9 @@ class Run:
         self.brains = deal_brains(params, settings_for, self.env, others)
         self.kept_settings = [settings for one in watched if (settings := one()) is not None]
         self.read_at_first = {cls: set(read) for cls, read in self.parameters_read.items()}
+        given = params.model_fields_set & params.of_learning()
+        if given <= set().union(*self.parameters_read.values()):  # so none is left to watch for
+            self._stop_noting_reads()
         if idle := getattr(self.world, "idle_first_steps", 0):
             self.env.clock = self.env.steps[:] = idle
         self.note_task()
@@ -189,12 +192,16 @@ class Run:
         unused = self.params.unused()
         if not self.guard.roles or (self.kept_settings and not self.finished):
             return unused
-        read = self.read_at_first if self.has_run_compiled else self.parameters_read
-        unread = self.params.unread(set().union(*read.values()))
-        if self.kept_settings and self.has_run_compiled:  # then only the compiler knows the rest
+        unread = self.params.unread(set().union(*self.parameters_read.values()))
+        if self.kept_settings:  # of which only reads of those that were given are watched for
             given = unread.keys() & self.params.model_fields_set
-            unread = {name: unread[name] for name in given if self._compiles_without(name)}
+            is_unused = self._compiles_without if self.has_run_compiled else bool
+            unread = {name: unread[name] for name in filter(is_unused, given)}
         return unused | unread
+
+    def _stop_noting_reads(self) -> None:
+        for settings in self.kept_settings:
+            stop_watching(settings)
 
     @guarded
     def _compiles_without(self, name: str) -> bool:
@@ -313,6 +320,7 @@ class Run:
             self.guard.trusts_the_mark = False  # as no compiler has looked at the classes
             return Caller(self.cycle, False)
         self.has_run_compiled = True
+        self._stop_noting_reads()  # the compiler can tell what its code reads
         holder = self.recorder or self.cycle
         if not isinstance(watch := holder.team, FeatureWatch):
             return Caller(self.cycle, True)

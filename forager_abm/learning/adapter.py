@@ -13,7 +13,7 @@ from forager_abm.core.contract import BrainSetup, Settings, is_built_in
 from forager_abm.core.draws import below, stream
 from forager_abm.core.state import StateStore, reseed_generators
 from forager_abm.engine.changing import follow_change, is_affected
-from forager_abm.engine.making import WatchedSettings, instance_of
+from forager_abm.engine.making import WatchedSettings, instance_of, stop_watching
 from forager_abm.jit.calling import Caller, has_added_up
 from forager_abm.learning.calls import BrainCalls
 from forager_abm.learning.growing import grown, unsafe_part
@@ -58,8 +58,7 @@ class BrainAdapter:
         del setup
         self.read_at_first, kept_setup, kept_settings = set(read), held[0](), held[1]()
         if kept_settings:
-            object.__setattr__(kept_settings, "__class__", Settings)  # which is quicker to read
-            del vars(kept_settings)["_read"]
+            stop_watching(kept_settings)
             self.setup = kept_setup or replace(self.setup, params=kept_settings)
             self.keeps_settings = True
         return brain

@@ -94,8 +94,7 @@ def params_class(
 
 def _refuse_clashes(world: type, brains: tuple[type, ...], usual: set[str]) -> None:
     """A brain's keywords reach only the brains' parameters, never the world's or the run's."""
-    learning = {name for name, control in RunParams.controls().items() if control.category == "RL"}
-    others = (usual | keywords_of(world).keys()) - learning
+    others = (usual | keywords_of(world).keys()) - RunParams.of_learning()
     for brain in brains:
         for name in _own_defaults(brain).keys() & others:
             raise ValueError(

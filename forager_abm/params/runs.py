@@ -1,6 +1,7 @@
 """The parameters of a run: a task, and the foragers and brains that take it on."""
 
 from collections.abc import Collection, Container
+from functools import cache
 from typing import Annotated, Any, ClassVar, Literal, Self, get_args
 
 from pydantic import BeforeValidator, model_validator
@@ -113,6 +114,12 @@ class RunParams(Task):
             )
         return self
 
+    @classmethod
+    @cache
+    def of_learning(cls) -> frozenset[str]:
+        """The brains' parameters, as against the world's and the run's."""
+        return frozenset(name for name, one in cls.controls().items() if one.category == "RL")
+
     def unused(self, among: Container[str] | None = None) -> dict[str, str]:
         """The parameters that can have no effect on this run, each with the reason."""
         among = type(self).model_fields if among is None else among
@@ -137,8 +144,8 @@ class RunParams(Task):
     def _learning_other_than(self, used: set[str], among: Container[str] | None) -> dict[str, str]:
         return {
             name: self._why_unused(name)
-            for name, control in self.controls().items()
-            if control.category == "RL" and name not in used and (among is None or name in among)
+            for name in self.controls()
+            if name in self.of_learning() and name not in used and (among is None or name in among)
         }
 
     def _why_unused(self, name: str) -> str:
