@@ -69,6 +69,7 @@ CHECKPOINTS = {
     "three-loaders": "worlds/levels/checkpoints/three-loaders",
     "two-together": "worlds/levels/checkpoints/two-together",
     "three-short-sighted": "worlds/levels/checkpoints/three-short-sighted",
+    "two-short-sighted": "worlds/levels/checkpoints/two-short-sighted",
     "three-recurrent": "worlds/levels/checkpoints/three-recurrent",
 }
 

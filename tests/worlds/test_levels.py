@@ -168,7 +168,7 @@ def test_mesas_grid_follows_the_world():
         forager.cell = grid[column, row]
 
 
-@pytest.mark.parametrize("task", ["10x10-3p-3f", "8x8-2p-2f-c"])
+@pytest.mark.parametrize("task", ["10x10-3p-3f", "8x8-2p-2f-c", "8x8-2p-2f-2s-c"])
 def test_the_shipped_networks_clear_the_field_and_that_is_the_teams_return(task):
     history = trained(LevelsModel(task=task, episodes=300, rng=0)).history
     episodes = history.groupby("episode")
