@@ -2,6 +2,7 @@
 
     python -m benchmarks.training_suite levels [TASK]... [--reference] [--steps N] [--seeds 5]
     python -m benchmarks.training_suite own [NAME]... [--plain] [--seeds 3]
+    python -m benchmarks.training_suite learner
 
 A score is the summed reward of all foragers in an episode, as a mean over fresh episodes.
 """
@@ -12,14 +13,17 @@ import warnings
 from typing import Any
 
 import cyclopts
+import numpy as np
 
 from benchmarks import held_out_worlds as held_out
 from benchmarks import suite_worlds as worlds
-from forager_abm import train
+from forager_abm import Learner, train
 from forager_abm.engine.run import Run
+from forager_abm.jit.calling import Caller
 from forager_abm.params.composing import run_params
 from forager_abm.training.defaults import SHAPED
 from forager_abm.training.params import training_class
+from forager_abm.training.rollout import make_rollout
 from forager_abm.worlds.levels.params import BENCHMARK
 
 FIRST_SEED = 201  # tune on lower ones
@@ -37,6 +41,8 @@ SUITE: dict[str, tuple[type, dict[str, Any], int]] = {  # a world, its task, and
     "chase": (held_out.Chase, {}, 500),
     "nests": (held_out.Nests, {}, 1000),
 }
+PATIENT = {"layers": 2, "gamma": 0.9, "half_pace_at": 200_000}  # a Learner's, for the levels
+PATIENT |= {"learning_rate": 0.01, "entropy": 0.03}
 app = cyclopts.App()
 
 
@@ -82,6 +88,28 @@ def own(*names: str, plain: bool = False, seeds: int = 3) -> None:
         if world is worlds.Crowd:
             for brain in ("random", worlds.ToTheNearestPlant):
                 print(f"  {getattr(brain, '__name__', brain)}: {score(world, 3, brain=brain):.0f}")
+
+
+@app.command
+def learner(decisions: int = 600_000) -> None:
+    """A Learner plays 32 fields of the levels. The score is from the last sixth of its episodes."""
+    task = {"view": "reference", "worlds": 32, "sequence_length": 1, "one_hot_action": False}
+    training = training_class("levels").of(task)
+    agents, sure_of = range(training.sequences), np.eye(6, dtype=np.float32)
+    for settings in {}, PATIENT:
+        fields, returns = make_rollout(training, np.random.default_rng(FIRST_SEED)), []
+        team, call = Learner("ppo", 6, rng=FIRST_SEED, **settings), Caller(fields, compiles=True)
+        for _ in range(decisions // len(agents)):
+            call("begin")
+            call("step", sure_of[team.act_all(agents, fields.inputs[0])], 0)
+            team.reward_all(agents, fields.rewards[0])
+            for agent in np.flatnonzero(fields.over.repeat(training.foragers)).tolist():
+                if fields.terminated[0, agent]:
+                    team.done(agent)
+                else:
+                    team.cut_off(agent, fields.inputs[1, agent])
+                returns.append(fields.episode_rewards[agent] * training.foragers)
+        print(f"{settings or 'the defaults'}: {np.mean(returns[-len(returns) // 6 :]):.3f}")
 
 
 if __name__ == "__main__":
