@@ -7,6 +7,7 @@ import secrets
 import tomllib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -136,6 +137,7 @@ def write_text(path: PathLike, text: str) -> None:
         scratch.write_bytes(text.encode())
 
 
+@cache
 def versions() -> dict[str, str]:
     """What made a result, for its record."""
     import platform

@@ -1,3 +1,4 @@
+import gc
 import os
 import signal
 
@@ -8,6 +9,7 @@ from forager_abm.cli import main
 from forager_abm.engine import speed
 from forager_abm.jit import calling, compiling
 
+gc.set_threshold(100_000)  # with torch and numba loaded, each full collection is slow
 os.environ.setdefault("OMP_NUM_THREADS", "1")  # tests run side by side, and small networks crawl
 signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job would ignore it
 settings.register_profile(

@@ -14,7 +14,7 @@ from forager_abm.sweeps.rows import csv_line
 from forager_abm.sweeps.shipping import UnsendableError, pack
 from forager_abm.sweeps.subprocesses import StoppedError, call_in_subprocess
 from forager_abm.usercode.opened_files import Opened, opened_files
-from forager_abm.usercode.seeding import one_run_at_a_time
+from forager_abm.usercode.seeding import GlobalGenerators, one_run_at_a_time
 from forager_abm.usercode.state import CodeState
 
 DIFFERED = "one seed gave two different runs"
@@ -103,6 +103,11 @@ def _run_once(recipe: Recipe, setting: Setting, seed: int, keys: list[Any]) -> R
 
 
 def run_chunk(chunk: Chunk) -> ChunkResult:
+    with GlobalGenerators(0) if chunk.recipe.runs_users_code else nullcontext():
+        return _run_chunk(chunk)
+
+
+def _run_chunk(chunk: Chunk) -> ChunkResult:
     began, results, repeats = time.perf_counter(), list[RunResult](), []
     by_setting = groupby(chunk.runs, lambda number: number // chunk.replicates)
     for setting, (_, runs) in zip(chunk.settings, by_setting, strict=True):

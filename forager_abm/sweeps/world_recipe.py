@@ -188,6 +188,7 @@ class WorldRecipe(Recipe):
         keys: list[Any],
     ) -> RunResult:
         guard = Guard(params.world_class, params.brain_classes, seed, state)
+        guard.generators.is_single_use = True  # `run_chunk` puts the caller's back
         with guard:
             run = self._new_run(params, seed, solution, guard)
             run.advance()

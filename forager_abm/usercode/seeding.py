@@ -32,10 +32,11 @@ class GlobalGenerators:
     def __init__(self, seed: int) -> None:
         self.seed, self.seeds_given = seed, 0
         self.states: list[Any] | None = None
+        self.is_single_use = False  # and inside another, so that no state need be kept or put back
 
     def __enter__(self) -> None:
         one_run_at_a_time.acquire()
-        _entered.stack.append((self, _take_states()))
+        _entered.stack.append((self, [] if self.is_single_use else _take_states()))
         if self.states:
             _put_states(self.states)
             return
@@ -46,8 +47,9 @@ class GlobalGenerators:
 
     def __exit__(self, *_: object) -> None:
         try:
-            self.states = _take_states()
-            _put_states(_entered.stack.pop()[1])
+            if outside := _entered.stack.pop()[1]:
+                self.states = _take_states()
+                _put_states(outside)
         finally:
             one_run_at_a_time.release()
 
