@@ -223,6 +223,7 @@ def main(visitors: int = 30, seconds: float = 20, hour: bool = True) -> None:
             memory = [process.memory_info().rss]
             for _ in range(2):
                 page.goto(server.url)
+                page.get_by_role("slider", name="Speed").fill("4")  # the page has kept the last
                 start_at = time.time() + 5
                 lesson = pool.submit(attend, server.port, visitors - 1, seconds, start_at)
                 page.wait_for_timeout((start_at - time.time()) * 1000)
