@@ -193,10 +193,10 @@ class Run:
         if not self.guard.roles or (self.kept_settings and not self.finished):
             return unused
         unread = self.params.unread(set().union(*self.parameters_read.values()))
-        if self.kept_settings:  # of which only reads of those that were given are watched for
-            given = unread.keys() & self.params.model_fields_set
-            is_unused = self._compiles_without if self.has_run_compiled else bool
-            unread = {name: unread[name] for name in filter(is_unused, given)}
+        if self.kept_settings:  # later reads are watched only for the parameters that were given
+            unread = {name: unread[name] for name in unread.keys() & self.params.model_fields_set}
+            if self.has_run_compiled:  # then only the compiler knows what was read
+                unread = {name: why for name, why in unread.items() if self._compiles_without(name)}
         return unused | unread
 
     def _stop_noting_reads(self) -> None:

@@ -205,11 +205,8 @@ class Packed:
 
     def writeable_arrays(self) -> list[np.ndarray]:
         held = (one for *_, attributes in self.structs for one in attributes.values())
-        return list(
-            {
-                id(one): one for one in held if type(one) is np.ndarray and one.flags.writeable
-            }.values()
-        )
+        by_id = {id(one): one for one in held if type(one) is np.ndarray and one.flags.writeable}
+        return list(by_id.values())
 
     def _pack_instance(self, instance: Any) -> tuple[Kind, int]:
         if found := self._seen.get(key := id(instance)):
